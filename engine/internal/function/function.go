@@ -6,7 +6,149 @@
 // keeps whatever changes in the Env or in an Accumulator.
 package function
 
-import "tumble/engine/internal/value"
+import (
+	"sync"
+	"time"
+
+	"tumble/engine/internal/value"
+)
+
+// Kind says how many rows a function reads and how many it gives.
+type Kind uint8
+
+// The kinds of function.
+const (
+	Scalar    Kind = iota // one row in, one value out
+	Table                 // one row in, many out: its code returns an ARRAY of them
+	Aggregate             // many rows in, one value out
+)
+
+func (k Kind) String() string { return [...]string{"SCALAR", "TABLE", "AGGREGATE"}[k] }
+
+// A Function is one name in SQL.
+type Function struct {
+	Name     string // in upper case
+	Doc      string // whole sentences, which may name the parameters
+	Category string // the heading that it is listed under: its family's, unless set
+	Kind     Kind
+	// Overloads are tried together: the one that needs the least widening wins,
+	// and of equals the first.
+	Overloads []Overload
+	Examples  []Example
+
+	parse      sync.Once
+	signatures []signature
+	malformed  error
+}
+
+// An Example is an expression and its result as JSON. A table function's result
+// is the array of its rows.
+type Example struct{ SQL, Want string }
+
+// An Overload is one signature and its code, which is in exactly one of Eval,
+// Bind and Aggregate.
+type Overload struct {
+	// Sig lists the parameters and then the result:
+	//
+	//	text STRING, from INT, length INT? -> STRING    "?" may be left out
+	//	first T, rest T... -> T                         "..." is none or more, anywhere in the list
+	//	x T, k CONST INT -> ARRAY<T>                    CONST must be a constant, and not NULL
+	//	items ARRAY<T>, f (T) => U -> ARRAY<U>          a lambda
+	//	unit UNIT, n INT, t TIMESTAMP -> TIMESTAMP      a word such as HOURS, passed as BIGINT milliseconds
+	//	text STRING -> STRUCT<HEAD STRING, N INT>
+	//	-> DOUBLE
+	//
+	// A single letter is any type, the same wherever it appears: arguments are
+	// widened to agree. NUMBER and ORDERED (not nested) are such variables too,
+	// with fewer choices. ANY, a bare DECIMAL and a bare STRUCT take each
+	// argument with its own type; as a result they are the type of the first such
+	// argument, unless Bind sets Call.Returns. INT widens to BIGINT, DECIMAL and
+	// DOUBLE, in that order. A table function's result is the type of one row.
+	Sig string
+	// Nulls lets the code see NULL arguments. Otherwise any NULL gives NULL
+	// without a call. Aggregates always see them.
+	Nulls bool
+	// Volatile keeps a call with constant arguments from being worked out once.
+	Volatile bool
+
+	Eval Eval
+	// Bind makes the code for one call, from its types and constants.
+	Bind func(c *Call) (Eval, error)
+	// Aggregate does the same for an aggregate. CONST arguments are in c.Args,
+	// but are not passed to Accumulator.Add.
+	Aggregate func(c *Call) (func() Accumulator, error)
+}
+
+// An Eval computes a function. It gets as many args as the call has, with NULL
+// in a lambda's place, and keeps no reference to the slice. It reports a fault
+// by returning env.Fail(err).
+type Eval func(env *Env, args []value.Value) value.Value
+
+// Options are what a statement's surroundings tell its functions.
+type Options struct {
+	// Zone is the zone of times that name none. In a Call it is never nil.
+	Zone *time.Location
+	// Now, if not 0, is what NOW() gives: it is fixed for a snapshot.
+	Now int64
+	// Widen is set for a snapshot, where SUM widens its type.
+	Widen bool
+	// Settings holds the ksql.functions.* properties.
+	Settings map[string]string
+}
+
+// Location returns Zone, or UTC if there is none.
+func (o Options) Location() *time.Location {
+	if o.Zone == nil {
+		return time.UTC
+	}
+	return o.Zone
+}
+
+// A Call is one use of a function in a statement, with its overload picked.
+type Call struct {
+	Options
+	Name string
+	// Args have the types to which the arguments are converted before the call.
+	Args []Arg
+	// Returns is the result's type, or that of one row of a table function.
+	// Overload.Bind and Overload.Aggregate may change it.
+	Returns value.Type
+
+	// The rest is filled in from the overload.
+	Nulls, Volatile bool
+	Eval            Eval
+	New             func() Accumulator
+}
+
+// An Arg is what is known of an argument when a statement is planned.
+type Arg struct {
+	Type     value.Type // for a lambda, that of its body
+	Constant bool
+	Value    value.Value // if Constant
+	Instant  bool        // a BIGINT that holds Unix milliseconds, such as ROWTIME
+	Unit     bool        // a word such as HOURS
+	Lambda   *Lambda
+	// Setting marks an argument given for a CONST parameter.
+	Setting bool
+}
+
+// A Lambda is a function written as an argument.
+type Lambda struct {
+	Arity int
+	// Compile compiles the body, once the types of the parameters are known.
+	Compile func(params []value.Type) (body func(*Env) value.Value, t value.Type, err error)
+
+	body func(*Env) value.Value
+}
+
+// Call evaluates the body.
+func (l *Lambda) Call(env *Env, params ...value.Value) value.Value {
+	base := len(env.Params)
+	env.Params = append(env.Params, params...)
+	v := l.body(env)
+	env.Params = env.Params[:base]
+	return v
+}
 
 // An Env is what one goroutine needs to evaluate expressions. The zero Env is ready.
 type Env struct {
@@ -15,6 +157,10 @@ type Env struct {
 	Row []value.Value
 	// Err is the first error since the caller last cleared it.
 	Err error
+	// Stack holds the arguments of the calls under way.
+	Stack []value.Value
+	// Params holds the parameters of the lambdas under way, the innermost last.
+	Params []value.Value
 }
 
 // Fail notes that an expression has no value, and returns the NULL that stands for it.
