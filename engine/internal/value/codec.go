@@ -1,0 +1,111 @@
+package value
+
+import (
+	"encoding/binary"
+
+	"github.com/cockroachdb/apd/v3"
+)
+
+// bigDecimal tags a decimal that is stored as text. Other tags are kinds.
+const bigDecimal = 0x80
+
+// Append appends the stored form of v, which keeps everything and needs no type to be read.
+func Append(dst []byte, v Value) []byte {
+	if v.kind == KindDecimal && v.ptr != nil {
+		return appendText(append(dst, bigDecimal), (*apd.Decimal)(v.ptr).Text('E'))
+	}
+	dst = append(dst, byte(v.kind))
+	switch v.kind {
+	case KindNull:
+		return dst
+	case KindDouble:
+		return binary.BigEndian.AppendUint64(dst, uint64(v.n))
+	case KindDecimal:
+		return binary.AppendVarint(binary.AppendVarint(dst, v.n), int64(v.scale))
+	case KindString, KindBytes:
+		return appendText(dst, v.Str())
+	case KindArray, KindMap, KindStruct:
+		return AppendRow(binary.AppendVarint(dst, v.n), v.Items())
+	default:
+		return binary.AppendVarint(dst, v.n)
+	}
+}
+
+// AppendRow appends the stored form of each value.
+func AppendRow(dst []byte, row []Value) []byte {
+	for _, v := range row {
+		dst = Append(dst, v)
+	}
+	return dst
+}
+
+func appendText(dst []byte, s string) []byte {
+	return append(binary.AppendVarint(dst, int64(len(s))), s...)
+}
+
+// Read reads what Append wrote into the arena, and returns the rest of src.
+func Read(a *Arena, src []byte) (Value, []byte, error) {
+	if len(src) == 0 || src[0] > byte(KindStruct) && src[0] != bigDecimal {
+		return Null, nil, ErrDamaged
+	}
+	v, src := Value{kind: Kind(src[0])}, src[1:]
+	switch {
+	case v.kind == KindNull:
+		return v, src, nil
+	case v.kind == KindDouble && len(src) < 8:
+		return Null, nil, ErrDamaged
+	case v.kind == KindDouble:
+		v.n = int64(binary.BigEndian.Uint64(src))
+		return v, src[8:], nil
+	}
+	n, src, err := ReadVarint(src)
+	if err != nil {
+		return Null, nil, err
+	}
+	if v.kind == KindDecimal {
+		scale, rest, err := ReadVarint(src)
+		return SmallDecimal(n, int(scale)), rest, err
+	}
+	if v.kind != KindString && v.kind != KindBytes && v.kind < KindArray {
+		v.n = n
+		return v, src, nil
+	}
+	if n < 0 || n > int64(len(src)) { // every byte or item takes a byte at least
+		return Null, nil, ErrDamaged
+	}
+	switch v.kind {
+	case KindString:
+		return a.String(src[:n]), src[n:], nil
+	case KindBytes:
+		return Bytes(a.Copy(src[:n])), src[n:], nil
+	case bigDecimal:
+		d, _, err := apd.NewFromString(string(src[:n]))
+		if err != nil || d.Form != apd.Finite {
+			return Null, nil, ErrDamaged
+		}
+		return Decimal(d), src[n:], nil
+	default:
+		items := a.Values(int(n))
+		src, err = ReadRow(a, src, items)
+		return nested(v.kind, items), src, err
+	}
+}
+
+// ReadRow fills row from what AppendRow wrote, and returns the rest of src.
+func ReadRow(a *Arena, src []byte, row []Value) (rest []byte, err error) {
+	for i := range row {
+		if row[i], src, err = Read(a, src); err != nil {
+			return nil, err
+		}
+	}
+	return src, nil
+}
+
+// ReadVarint reads what binary.AppendVarint wrote, and returns the rest of src.
+func ReadVarint(src []byte) (int64, []byte, error) {
+	n, size := binary.Varint(src)
+	if size <= 0 {
+		return 0, nil, ErrDamaged
+	}
+	return n, src[size:], nil
+}
