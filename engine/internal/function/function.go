@@ -70,6 +70,8 @@ type Overload struct {
 	Nulls bool
 	// Volatile keeps a call with constant arguments from being worked out once.
 	Volatile bool
+	// Lazy stops evaluating arguments after the first that is not NULL.
+	Lazy bool
 
 	Eval Eval
 	// Bind makes the code for one call, from its types and constants.
@@ -115,9 +117,11 @@ type Call struct {
 	Returns value.Type
 
 	// The rest is filled in from the overload.
-	Nulls, Volatile bool
-	Eval            Eval
-	New             func() Accumulator
+	Nulls, Volatile, Lazy bool
+	Eval                  Eval
+	New                   func() Accumulator
+	// Instant is set if a scalar's result has its type from Instants alone, as COALESCE(ROWTIME, WINDOWEND) does.
+	Instant bool
 }
 
 // An Arg is what is known of an argument when a statement is planned.

@@ -1,0 +1,153 @@
+package function
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"tumble/engine/internal/function/convert"
+	"tumble/engine/internal/value"
+)
+
+// ErrNoOverload is Bind's error for arguments that fit no signature.
+var ErrNoOverload = errors.New("no signature takes these arguments")
+
+// TakesUnit reports whether f wants a word such as HOURS as its argument i.
+func (f *Function) TakesUnit(i int) bool {
+	signatures, _ := f.parsed() // Bind reports a malformed one
+	return slices.ContainsFunc(signatures, func(s signature) bool { return i < len(s.params) && s.params[i].shape.name == "UNIT" })
+}
+
+// Bind picks the overload for some arguments and makes its code. The caller
+// must convert each argument that it passes to the type in the Call's Args.
+func (f *Function) Bind(args []Arg, options Options) (*Call, error) {
+	signatures, err := f.parsed()
+	if err != nil {
+		return nil, err
+	}
+	var best *overloadMatch
+	var overload *Overload
+	for i, sig := range signatures {
+		if m, ok := matchOverload(sig, args); ok && (best == nil || m.cost < best.cost) {
+			best, overload = m, &f.Overloads[i]
+		}
+	}
+	if best == nil {
+		return nil, ErrNoOverload
+	}
+	options.Zone = options.Location()
+	c := &Call{
+		Options: options, Name: f.Name, Args: slices.Clone(args),
+		Nulls: overload.Nulls, Volatile: overload.Volatile, Lazy: overload.Lazy, Eval: overload.Eval,
+	}
+	if err := best.fill(c); err != nil {
+		return nil, err
+	}
+	switch {
+	case overload.Bind != nil:
+		c.Eval, err = overload.Bind(c)
+	case overload.Aggregate != nil:
+		c.New, err = overload.Aggregate(c)
+	}
+	return c, err
+}
+
+// fill settles the types of a call. Lambdas come first, as they may widen a variable.
+func (m *overloadMatch) fill(c *Call) error {
+	for i, p := range m.params {
+		if c.Args[i].Lambda != nil {
+			if err := m.compileLambda(&c.Args[i], p, c.Options); err != nil {
+				return err
+			}
+		}
+	}
+	var firstOpen *value.Type
+	instants, others := 0, 0
+	for i, p := range m.params {
+		arg := &c.Args[i]
+		if p.shape.mentions(m.result.name) {
+			if arg.Instant {
+				instants++
+			} else {
+				others++
+			}
+		}
+		if arg.Lambda == nil {
+			if err := arg.convertTo(m.resolve(p.shape, arg.Type), p, c.Options); err != nil {
+				return err
+			}
+		}
+		if firstOpen == nil && m.result.open() && p.shape.name == m.result.name {
+			firstOpen = &arg.Type
+		}
+	}
+	c.Returns = m.resolve(m.result, value.NullType)
+	if firstOpen != nil {
+		c.Returns = *firstOpen
+	}
+	c.Instant = m.result.variable() && m.result.name != "NUMBER" && instants > 0 && others == 0
+	return nil
+}
+
+func (arg *Arg) convertTo(to value.Type, p param, o Options) (err error) {
+	if p.constant && (!arg.Constant || arg.Value.IsNull()) {
+		return fmt.Errorf("%s must be a constant, and not NULL", p.name)
+	}
+	if arg.Constant {
+		f, _ := convert.Caster{Zone: o.Zone}.Cast(arg.Type, to)
+		arg.Value, err = f.Apply(new(value.Arena), arg.Value)
+	}
+	arg.Type, arg.Setting = to, p.constant
+	return err
+}
+
+// foldPrecision is the room given to a DECIMAL that a lambda feeds back to
+// itself, whose type would otherwise grow with every step.
+const foldPrecision = 38
+
+func (m *overloadMatch) compileLambda(arg *Arg, p param, o Options) error {
+	last := len(p.shape.args) - 1
+	result := p.shape.args[last]
+	types := func() (params []value.Type) {
+		for _, s := range p.shape.args[:last] {
+			params = append(params, m.resolve(s, value.NullType))
+		}
+		return params
+	}
+	params := types()
+	body, t, err := arg.Lambda.Compile(params)
+	if err != nil {
+		return err
+	}
+	fits := m.unify(result, t)
+	// In REDUCE(prices, 0, (sum, x) => sum + x) the body's type widens sum's.
+	if fits && !slices.EqualFunc(params, types(), value.Type.Equal) {
+		if state := m.variables[result.name]; state.Kind == value.KindDecimal {
+			m.variables[result.name] = value.DecimalType(max(state.Precision, foldPrecision), state.Scale)
+		}
+		if body, t, err = arg.Lambda.Compile(types()); err != nil {
+			return err
+		}
+	}
+	arg.Type = m.resolve(result, t)
+	f, ok := convert.Caster{Zone: o.Zone, Exact: true}.Cast(t, arg.Type)
+	if _, related := convert.Common(t, arg.Type); !fits || !ok || !related {
+		return fmt.Errorf("the lambda must give %s, not %s", arg.Type, t)
+	}
+	arg.Lambda.body = body
+	if f != nil {
+		arg.Lambda.body = Converted(body, f)
+	}
+	return nil
+}
+
+// Converted returns eval with a conversion applied to its result.
+func Converted(eval func(*Env) value.Value, f convert.Func) func(*Env) value.Value {
+	return func(env *Env) value.Value {
+		v, err := f.Apply(&env.Arena, eval(env))
+		if err != nil {
+			return env.Fail(err)
+		}
+		return v
+	}
+}

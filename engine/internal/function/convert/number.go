@@ -1,0 +1,128 @@
+package convert
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/cockroachdb/apd/v3"
+
+	"tumble/engine/internal/value"
+)
+
+// powersOfTen are those that fit in 64 bits.
+var powersOfTen = [...]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18}
+
+// Shift returns n × 10^places, if places is not negative and the result fits in 64 bits.
+func Shift(n int64, places int) (int64, bool) {
+	if places == 0 {
+		return n, true
+	}
+	if places < 0 || places >= len(powersOfTen) {
+		return 0, false
+	}
+	limit := math.MaxInt64 / powersOfTen[places]
+	return n * powersOfTen[places], -limit <= n && n <= limit
+}
+
+// Small returns the DECIMAL of type t with these digits, if they are few enough.
+func Small(unscaled int64, t *value.Type) (value.Value, bool) {
+	fits := t.Precision >= len(powersOfTen) || -powersOfTen[t.Precision] < unscaled && unscaled < powersOfTen[t.Precision]
+	return value.SmallDecimal(unscaled, t.Scale), fits
+}
+
+func (c Caster) number(from, to value.Type) Func {
+	switch {
+	case to.Kind == value.KindDouble && from.Kind == value.KindDecimal:
+		return decimalToDouble
+	case to.Kind == value.KindDouble:
+		return func(_ *value.Arena, v value.Value) (value.Value, error) { return value.Double(float64(v.Int())), nil }
+	case to.Kind == value.KindDecimal && from.Kind == value.KindDouble:
+		return func(_ *value.Arena, v value.Value) (value.Value, error) {
+			var d apd.Decimal
+			if _, err := d.SetFloat64(v.Float()); err != nil {
+				return value.Null, misfit(v, to)
+			}
+			return value.FitDecimal(&d, to, !c.Exact)
+		}
+	case to.Kind == value.KindDecimal:
+		return c.toDecimal(to)
+	}
+	whole := func(v value.Value) (n int64, exact, ok bool) { return v.Int(), true, true }
+	switch from.Kind {
+	case value.KindDouble:
+		whole = wholeOfDouble
+	case value.KindDecimal:
+		whole = wholeOfDecimal
+	}
+	return func(_ *value.Arena, v value.Value) (value.Value, error) {
+		switch n, exact, ok := whole(v); {
+		case !ok || c.Exact && !exact:
+		case to.Kind == value.KindBigint:
+			return value.Bigint(n), nil
+		case n == int64(int32(n)):
+			return value.Int(int32(n)), nil
+		}
+		return value.Null, misfit(v, to)
+	}
+}
+
+func misfit(v value.Value, to value.Type) error {
+	return fmt.Errorf("%s does not fit %s", value.AppendJSON(nil, v, nil), to)
+}
+
+func wholeOfDouble(v value.Value) (n int64, exact, ok bool) {
+	f := v.Float()
+	return int64(f), f == math.Trunc(f), -(1<<63) <= f && f < 1<<63
+}
+
+func wholeOfDecimal(v value.Value) (n int64, exact, ok bool) {
+	if n, scale, small := v.SmallDecimal(); small && 0 <= scale && scale < len(powersOfTen) {
+		return n / powersOfTen[scale], n%powersOfTen[scale] == 0, true
+	}
+	var d, whole, fraction apd.Decimal
+	v.Decimal(&d).Modf(&whole, &fraction)
+	n, err := whole.Int64()
+	return n, fraction.IsZero(), err == nil
+}
+
+func decimalToDouble(_ *value.Arena, v value.Value) (value.Value, error) {
+	// Both numbers are exact as doubles, so their quotient is rounded correctly.
+	if n, scale, small := v.SmallDecimal(); small && -1<<53 < n && n < 1<<53 && 0 <= scale && scale < len(powersOfTen) {
+		return value.Double(float64(n) / float64(powersOfTen[scale])), nil
+	}
+	var d apd.Decimal
+	f, err := v.Decimal(&d).Float64()
+	if err != nil {
+		return value.Null, misfit(v, value.DoubleType)
+	}
+	return value.Double(f), nil
+}
+
+// toDecimal converts a DECIMAL or an integer, which reads as one of scale 0.
+func (c Caster) toDecimal(to value.Type) Func {
+	return func(_ *value.Arena, v value.Value) (value.Value, error) {
+		if n, scale, small := v.SmallDecimal(); small {
+			n, ok := Shift(n, to.Scale-scale)
+			if dropped := scale - to.Scale; !c.Exact && 0 < dropped && dropped < len(powersOfTen) {
+				n, ok = DivideRounded(v.Int(), powersOfTen[dropped]), true
+			}
+			if fitted, fits := Small(n, &to); ok && fits {
+				return fitted, nil
+			}
+		}
+		var d apd.Decimal
+		return value.FitDecimal(v.Decimal(&d), to, !c.Exact)
+	}
+}
+
+// DivideRounded returns n / by, rounded half away from zero. by must be positive.
+func DivideRounded(n, by int64) int64 {
+	switch quotient, rest := n/by, n%by; {
+	case rest > 0 && rest >= by-rest:
+		return quotient + 1
+	case rest < 0 && -rest >= by+rest:
+		return quotient - 1
+	default:
+		return quotient
+	}
+}
