@@ -1,0 +1,133 @@
+package load
+
+import (
+	"regexp"
+	"strings"
+)
+
+type columnKind uint8
+
+const (
+	textColumn columnKind = iota
+	numberColumn
+	booleanColumn
+	dateColumn
+)
+
+// A column gathers what its cells look like, and then spells them all one way,
+// so that a field has the same type in every record.
+type column struct {
+	name      string
+	label     []byte // the name in JSON, with its colon
+	asWritten bool
+	kind      columnKind
+
+	sample   sighting // the first cell that is not empty
+	missing  sighting // the first that is N/A or its like
+	odd      sighting // the first that is no number
+	words    int      // cells that are no number
+	booleans int
+	numbers  numbers
+	dates    dates
+}
+
+// habits are what the columns of a file agree on.
+type habits struct {
+	point, comma bool // some column surely has this decimal mark
+	delimiter    byte
+	order        string // of the day, month and year; empty if unknown
+}
+
+// amount matches what people mean as a number and SQL would not: $5, 12 kg, (3.50), 7-.
+var amount = regexp.MustCompile(`^([$€£¥] ?-?[\d.,]+|\([\d.,]+\)|-?[\d.,]+( ?[-%€£$]| \pL{1,5}))$`)
+
+// isMissing knows the marks that spreadsheets, R, pandas and databases write
+// where a value is missing. They mean that only among numbers, dates or booleans:
+// NA is also Namibia.
+func isMissing(cell string) bool {
+	switch cell {
+	case "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "NULL", "null", "None", `\N`, "-":
+		return true
+	}
+	return false
+}
+
+func (c *column) see(line int, cell string) {
+	if cell == "" {
+		return
+	}
+	c.sample.see(line, cell)
+	if isMissing(cell) {
+		c.missing.see(line, cell)
+		return
+	}
+	if c.numbers.see(line, cell) {
+		return
+	}
+	c.words++
+	c.odd.see(line, cell)
+	if strings.EqualFold(cell, "true") || strings.EqualFold(cell, "false") {
+		c.booleans++
+	} else {
+		c.dates.see(line, cell)
+	}
+}
+
+func habitsOf(columns []column, delimiter byte) habits {
+	h := habits{delimiter: delimiter}
+	orders := map[string]bool{}
+	for i := range columns {
+		c := &columns[i]
+		switch {
+		case c.asWritten:
+		case c.words == 0 && c.numbers.codes < c.numbers.count:
+			h.point = h.point || c.numbers.point.seen()
+			h.comma = h.comma || c.numbers.comma.seen()
+		case c.dates.count == c.words && len(c.dates.orders) == 1:
+			h.order = c.dates.orders[0]
+			orders[h.order] = true
+		}
+	}
+	if len(orders) > 1 {
+		h.order = ""
+	}
+	return h
+}
+
+// settle decides the column's kind, and notes whatever that changes or loses.
+func (c *column) settle(l *loader, h habits) (err error) {
+	numbers := c.numbers.count
+	switch {
+	case c.asWritten || numbers+c.words == 0:
+	case c.words == 0:
+		err = c.settleNumbers(l, h)
+	case numbers == 0 && c.booleans == c.words:
+		c.kind = booleanColumn
+	case numbers == 0 && c.dates.count > 0 && (c.dates.count == c.words || findName([]string{c.name}, l.Timestamp) == 0):
+		c.kind = dateColumn
+		err = c.dates.settle(l, c.name, h.order)
+	case numbers >= c.words && !isIdentifier(c.odd.text) || amount.MatchString(c.odd.text):
+		l.note("%s is text, because line %d has %q, which is not a plain number; --null %[3]q would make that NULL", c.name, c.odd.line, c.odd.text)
+	}
+	if c.kind != textColumn && c.missing.seen() {
+		l.note("%s: %q (line %d) is read as NULL; --text %[1]q keeps the column as written", c.name, c.missing.text, c.missing.line)
+	}
+	return err
+}
+
+// spell returns a cell as its record has it; empty is NULL.
+func (c *column) spell(cell string) string {
+	switch {
+	case c.kind == textColumn:
+		return cell
+	case cell == "" || isMissing(cell):
+		return ""
+	case c.kind == numberColumn:
+		number, _ := readNumber(cell, c.numbers.mark)
+		return number
+	case c.kind == booleanColumn:
+		return strings.ToLower(cell)
+	default:
+		return c.dates.spell(cell)
+	}
+}

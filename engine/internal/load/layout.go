@@ -1,0 +1,160 @@
+package load
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+)
+
+// sampleRows is the number of rows from which a table's layout is worked out.
+const sampleRows = 200
+
+// A layout says where a table's data begins and what shape its rows have.
+type layout struct {
+	start  scanner  // at the first row of data
+	header row      // with no cells under NoHeader
+	names  []string // empty where the header is
+	usual  int      // the commonest number of cells in a row
+}
+
+// findLayout finds the delimiter and the header.
+func (l *loader) findLayout(text string) (layout, error) {
+	s := scanner{rest: text, noQuotes: l.NoQuotes}
+	delimiter := l.Delimiter
+	if first, _, _ := strings.Cut(text, "\n"); len(first) > 4 && len(first) < 7 && strings.EqualFold(first[:4], "sep=") {
+		delimiter = cmp.Or(delimiter, first[4:5]) // a hint for Excel
+		s.skipLine()
+	}
+	for s.line+1 < l.HeaderLine && s.rest != "" {
+		s.skipLine()
+	}
+	switch {
+	case delimiter == "":
+		s.delimiter = sniffDelimiter(s)
+	case strings.EqualFold(delimiter, "tab") || delimiter == `\t`:
+		s.delimiter = '\t'
+	case len(delimiter) == 1 && delimiter[0] < utf8.RuneSelf && !strings.Contains("\"\r\n", delimiter):
+		s.delimiter = delimiter[0]
+	default:
+		return layout{}, fmt.Errorf("--delimiter is one ASCII character or the word tab, not %q", delimiter)
+	}
+	t := layout{start: s}
+	t.usual, _ = commonWidth(s)
+	if l.HeaderLine == 0 && !l.NoHeader {
+		l.skipTitle(&t)
+	}
+	return t, l.readHeader(&t)
+}
+
+// sniffDelimiter picks the delimiter under which most rows are equally wide.
+func sniffDelimiter(s scanner) byte {
+	best, bestWidth, bestRows := byte(','), 1, 0
+	for _, s.delimiter = range []byte("\t;,|") {
+		width, rows := commonWidth(s)
+		if width > 1 && cmp.Or(cmp.Compare(rows, bestRows), cmp.Compare(width, bestWidth)) > 0 {
+			best, bestWidth, bestRows = s.delimiter, width, rows
+		}
+	}
+	return best
+}
+
+// commonWidth returns the commonest number of cells in the first rows, and how
+// many rows have it. Rows of one cell above the first wider row may be titles,
+// and so count for little.
+func commonWidth(s scanner) (width, rows int) {
+	const titleRows = 20
+	counts := map[int]int{}
+	for i := range sampleRows {
+		r, ok := s.next()
+		if !ok {
+			break
+		}
+		n := len(r.cells)
+		if n == 1 && width == 0 && i < titleRows {
+			continue
+		}
+		if counts[n]++; cmp.Or(cmp.Compare(counts[n], rows), cmp.Compare(n, width)) > 0 {
+			width, rows = n, counts[n]
+		}
+	}
+	if rows == 1 && s.line > 2 && counts[1] == 0 && len(counts) == 1 && s.rest == "" && s.err == nil {
+		return 1, 0 // one line of a list happens to hold the delimiter
+	}
+	return max(width, 1), rows
+}
+
+// skipTitle passes the rows above the header: titles and comments, and a block
+// of details such as "Exported,2025-01-31" that is too narrow to be the table.
+func (l *loader) skipTitle(t *layout) {
+	s, top := t.start, t.start
+	for range sampleRows {
+		before := s
+		r, ok := s.next()
+		if !ok {
+			return
+		}
+		filled, first := r.filled(), r.cells[0]
+		if first != "" && t.usual > 1 && filled == 1 || strings.HasPrefix(first, "#") && len(r.cells) != t.usual {
+			t.start = s
+			continue
+		}
+		if first != "" && filled == 2 && t.usual > 2 {
+			continue // a detail if a full row follows, and else the header
+		}
+		if before.line > t.start.line && (r.line > before.line+1 || t.usual > 4) && filled >= t.usual-1 && !slices.ContainsFunc(r.cells, looksLikeData) {
+			t.start = before
+		}
+		if t.start.line > top.line {
+			peek := t.start
+			header, _ := peek.next()
+			l.note("the header is taken to be line %d, and what is above it is left out; --header-line names another", header.line)
+		}
+		return
+	}
+}
+
+func (l *loader) readHeader(t *layout) error {
+	s := t.start
+	first, ok := s.next()
+	if !ok {
+		return cmp.Or(s.err, fmt.Errorf("the file has no header and no rows after line %d", t.start.line))
+	}
+	if l.NoHeader {
+		for i := range t.usual {
+			t.names = append(t.names, fmt.Sprintf("C%d", i+1))
+		}
+	} else {
+		first.cells = slices.Clone(first.cells)
+		t.start, t.header = s, first
+		for _, cell := range first.cells {
+			t.names = append(t.names, norm.NFC.String(strings.TrimSpace(cell)))
+		}
+	}
+	if len(l.Columns) > 0 {
+		if len(l.Columns) < first.used() {
+			return fmt.Errorf("line %d: there are %d columns, and --columns names %d", first.line, first.used(), len(l.Columns))
+		}
+		t.names = l.Columns
+	}
+	for i, name := range t.names {
+		if l.HeaderLine == 0 && len(l.Columns) == 0 && looksLikeData(name) {
+			return fmt.Errorf("line %d: %q looks like data and not a column's name (--no-header if the file has no header, "+
+				"--header-line %d if this is it, --delimiter if the columns are cut wrongly)", first.line, name, first.line)
+		}
+		if j := slices.Index(t.names, name); j < i && name != "" {
+			return fmt.Errorf("line %d: columns %d and %d are both named %q (--columns gives all the names; --header-line names another header)",
+				first.line, j+1, i+1, name)
+		}
+	}
+	return nil
+}
+
+func looksLikeData(cell string) bool {
+	_, point := readNumber(cell, '.')
+	_, comma := readNumber(cell, ',')
+	return point || comma || isISO(cell) || len(readDate(cell).orders) > 0
+}
