@@ -1,0 +1,263 @@
+package serde
+
+import (
+	"fmt"
+	"strconv"
+
+	"tumble/engine/internal/value"
+)
+
+// A jsonDecoder checks a record and fills the used columns in a single pass.
+type jsonDecoder struct {
+	row    *object // the columns, unless they are unwrapped
+	single *node   // the unwrapped column, if it is used
+	name   string  // of the unwrapped column
+	arena  *value.Arena
+
+	scratch []byte
+	stack   []value.Value  // items of the arrays and maps being read
+	keys    map[string]int // finds the repeats in a large map
+
+	// The innermost value that failed, and the way to it from its column.
+	failed   *node
+	failedAt int
+	path     string
+}
+
+// A node reads JSON values of one SQL type.
+type node struct {
+	scalar
+	elem   *node   // ARRAY, MAP
+	object *object // STRUCT
+	depth  int     // of the brackets around it
+}
+
+func newJSONDecoder(f Format, columns []value.Field, used []bool) Decoder {
+	d := &jsonDecoder{name: columns[0].Name}
+	switch {
+	case !f.Unwrapped:
+		d.row = newObject(columns, used, f.Strict, 1)
+	case used[0]:
+		d.single = newNode(columns[0].Type, f.Strict, 0)
+	}
+	return d
+}
+
+func newNode(t value.Type, strict bool, depth int) *node {
+	n := &node{scalar: scalar{typ: t, strict: strict}, depth: depth}
+	switch t.Kind {
+	case value.KindArray, value.KindMap:
+		n.elem = newNode(*t.Elem, strict, depth+1)
+	case value.KindStruct:
+		n.object = newObject(t.Fields, everyOne(len(t.Fields)), strict, depth+1)
+	}
+	return n
+}
+
+func (d *jsonDecoder) Decode(arena *value.Arena, data []byte, row []value.Value) error {
+	if d.arena != arena {
+		d.arena = arena
+	}
+	start := 0
+	if at(data, 0) != '{' {
+		start = documentStart(data)
+	}
+	end := -1
+	switch c := at(data, start); {
+	case c == 'n':
+	case d.row != nil:
+		if c == '{' {
+			for _, i := range d.row.used {
+				row[i] = value.Null
+			}
+			end = d.readObject(d.row, data, start, row)
+		}
+	case d.single != nil:
+		row[0], end = d.read(d.single, data, start)
+	default:
+		end = skipValue(data, start, 0)
+	}
+	if end == len(data) || end > 0 && skipSpace(data, end) == len(data) {
+		return nil
+	}
+	return d.explain(data, start)
+}
+
+// explain reads a record again to say why it failed, which keeps that work out of the first pass.
+func (d *jsonDecoder) explain(data []byte, start int) error {
+	failed, path := d.failed, d.path
+	d.failed, d.path = nil, ""
+	switch end := skipDocument(data); {
+	case data == nil || end >= 0 && data[start] == 'n':
+		return ErrNull
+	case end < 0:
+		return brokenJSON(data, ^end)
+	case failed == nil:
+		return fmt.Errorf("expected a JSON object, but found %s; to read that as a single column, set WRAP_SINGLE_VALUE=false",
+			describeJSON(data[start:]))
+	case d.row == nil:
+		path = d.name + path
+	default:
+		path = path[len(fieldArrow):]
+	}
+	return failed.misfit(path, describeJSON(data[d.failedAt:]))
+}
+
+// fail notes that n could not read the value at i, and returns that fault.
+func (d *jsonDecoder) fail(n *node, i int) (value.Value, int) {
+	if d.failed == nil {
+		d.failed, d.failedAt = n, i
+	}
+	return value.Null, ^i
+}
+
+// read reads the value at i.
+func (d *jsonDecoder) read(n *node, data []byte, i int) (v value.Value, end int) {
+	ok := true
+	switch c, kind := at(data, i), n.typ.Kind; {
+	case c == '"':
+		var text []byte
+		if text, end = d.readString(data, i); kind == value.KindString {
+			return value.StringOf(text), end
+		}
+		if ok = end >= 0 && n.takesText(); ok {
+			v, ok = n.fromText(d.arena, text)
+		}
+	case c == 'n':
+		return value.Null, skipWord(data, i, "null")
+	case kind == value.KindString:
+		return d.readAsText(n, data, i)
+	case c <= '9':
+		var digits int64
+		var scale int
+		if digits, scale, end = scanNumber(data, i); end >= 0 {
+			v, ok = n.fromNumber(digits, scale, data[i:end])
+		}
+	case kind == value.KindBoolean && (c == 't' || c == 'f'):
+		return value.Boolean(c == 't'), skipValue(data, i, n.depth)
+	case kind == value.KindArray && c == '[':
+		return d.readArray(n, data, i)
+	case kind == value.KindMap && c == '{':
+		return d.readMap(n, data, i)
+	case kind == value.KindStruct && c == '{':
+		fields := d.arena.Values(len(n.typ.Fields))
+		return value.Struct(fields), d.readObject(n.object, data, i, fields)
+	default:
+		ok = false
+	}
+	if !ok {
+		return d.fail(n, i)
+	}
+	return v, end
+}
+
+// takesText reports whether a JSON string can stand for a value of n's type.
+func (n *node) takesText() bool {
+	kind := n.typ.Kind
+	return kind != value.KindBoolean && !kind.Nested() && (!n.strict || !kind.Numeric())
+}
+
+func (d *jsonDecoder) readString(data []byte, i int) ([]byte, int) {
+	end, escaped := skipString(data, i)
+	if end < 0 {
+		return nil, end
+	}
+	return d.keep(data[i+1:end-1], escaped), end
+}
+
+// keep returns the text of a string, in memory that is never written again.
+func (d *jsonDecoder) keep(text []byte, escaped bool) []byte {
+	if !escaped {
+		return text
+	}
+	d.scratch = appendUnescaped(d.scratch[:0], text)
+	return d.arena.Copy(d.scratch)
+}
+
+// readAsText reads a number, a boolean, an array or an object as its JSON.
+func (d *jsonDecoder) readAsText(n *node, data []byte, i int) (value.Value, int) {
+	end := skipValue(data, i, n.depth)
+	if end < 0 {
+		return value.Null, end
+	}
+	if d.scratch = appendCompact(d.scratch[:0], data[i:end]); len(d.scratch) < end-i {
+		return d.arena.String(d.scratch), end
+	}
+	return value.StringOf(data[i:end]), end
+}
+
+func (d *jsonDecoder) readArray(n *node, data []byte, i int) (value.Value, int) {
+	base := len(d.stack)
+	i, more := firstItem(data, i, ']')
+	for more {
+		item, end := d.read(n.elem, data, i)
+		if d.stack = append(d.stack, item); end < 0 {
+			d.path = "[" + strconv.Itoa(len(d.stack)-base) + "]" + d.path
+		}
+		i, more = nextItem(data, end, ']')
+	}
+	return value.Array(d.pop(base)), i
+}
+
+func (d *jsonDecoder) readMap(n *node, data []byte, i int) (value.Value, int) {
+	base := len(d.stack)
+	i, more := firstItem(data, i, '}')
+	for more {
+		name, escaped, end := scanName(data, i)
+		if end >= 0 {
+			var item value.Value
+			name = d.keep(name, escaped)
+			if item, end = d.read(n.elem, data, end); end < 0 {
+				d.path = "[" + excerpt(name) + "]" + d.path
+			}
+			d.stack = append(d.stack, value.StringOf(name), item)
+		}
+		i, more = nextItem(data, end, '}')
+	}
+	return value.Map(d.dropRepeats(d.pop(base))), i
+}
+
+// pop moves the stack's items, from base on, into the arena.
+func (d *jsonDecoder) pop(base int) []value.Value {
+	items := d.arena.Values(len(d.stack) - base)
+	copy(items, d.stack[base:])
+	clear(d.stack[base:])
+	d.stack = d.stack[:base]
+	return items
+}
+
+// smallMap is the most pairs for which searching is quicker than hashing.
+const smallMap = 16
+
+// dropRepeats keeps the first place and the last value of each key.
+func (d *jsonDecoder) dropRepeats(pairs []value.Value) []value.Value {
+	large := len(pairs) > 2*smallMap
+	if large {
+		if d.keys == nil {
+			d.keys = map[string]int{}
+		}
+		defer clear(d.keys)
+	}
+	kept := 0
+	for i := 0; i < len(pairs); i += 2 {
+		key, place := pairs[i].Str(), 0
+		if large {
+			place = d.placeOf(key, kept)
+		}
+		for place < kept && pairs[place].Str() != key {
+			place += 2
+		}
+		pairs[place], pairs[place+1] = pairs[i], pairs[i+1]
+		kept = max(kept, place+2)
+	}
+	return pairs[:kept]
+}
+
+// placeOf returns the place of a key in a large map, which is next if it is new.
+func (d *jsonDecoder) placeOf(key string, next int) int {
+	if place, seen := d.keys[key]; seen {
+		return place
+	}
+	d.keys[key] = next
+	return next
+}

@@ -1,0 +1,103 @@
+package serde
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"tumble/engine/internal/function/convert"
+	"tumble/engine/internal/value"
+)
+
+func checkJSON(columns []value.Field) error {
+	for _, c := range columns {
+		if !hasTextKeys(c.Type) {
+			return fmt.Errorf("the JSON format holds only maps with STRING keys, and %s is %s", c.Name, c.Type)
+		}
+	}
+	return nil
+}
+
+func hasTextKeys(t value.Type) bool {
+	return (t.Key == nil || t.Key.Kind == value.KindString) && (t.Elem == nil || hasTextKeys(*t.Elem)) &&
+		!slices.ContainsFunc(t.Fields, func(f value.Field) bool { return !hasTextKeys(f.Type) })
+}
+
+// A jsonWriter writes values of one type. It differs from value.AppendJSON in
+// that times are numbers, and in that names are escaped once.
+type jsonWriter struct {
+	typ    value.Type
+	leads  []string     // what goes before each field of a STRUCT
+	fields []jsonWriter // or the one type inside an ARRAY or a MAP
+}
+
+func newJSONWriter(t value.Type) jsonWriter {
+	w := jsonWriter{typ: t}
+	if t.Elem != nil {
+		w.fields = []jsonWriter{newJSONWriter(*t.Elem)}
+	}
+	for i, f := range t.Fields {
+		w.leads = append(w.leads, string(value.AppendJSONString(appendComma(nil, i), f.Name))+":")
+		w.fields = append(w.fields, newJSONWriter(f.Type))
+	}
+	return w
+}
+
+func appendComma(dst []byte, item int) []byte {
+	if item > 0 {
+		return append(dst, ',')
+	}
+	return dst
+}
+
+func (w *jsonWriter) append(dst []byte, v value.Value) []byte {
+	switch kind := v.Kind(); {
+	case convert.Temporal(kind):
+		return strconv.AppendInt(dst, v.Int(), 10)
+	case !kind.Nested():
+		return value.AppendJSON(dst, v, &w.typ)
+	case kind == value.KindStruct:
+		return w.appendFields(dst, v.Items())
+	case kind == value.KindArray:
+		dst = append(dst, '[')
+		for i, item := range v.Items() {
+			dst = w.fields[0].append(appendComma(dst, i), item)
+		}
+		return append(dst, ']')
+	default:
+		dst = append(dst, '{')
+		for i, pairs := 0, v.Items(); i < len(pairs); i += 2 {
+			dst = append(value.AppendJSONString(appendComma(dst, i), pairs[i].Str()), ':')
+			dst = w.fields[0].append(dst, pairs[i+1])
+		}
+		return append(dst, '}')
+	}
+}
+
+func (w *jsonWriter) appendFields(dst []byte, row []value.Value) []byte {
+	dst = append(dst, '{')
+	for i, lead := range w.leads {
+		dst = w.fields[i].append(append(dst, lead...), row[i])
+	}
+	return append(dst, '}')
+}
+
+type jsonEncoder struct {
+	row       jsonWriter
+	unwrapped bool
+}
+
+func newJSONEncoder(f Format, columns []value.Field) Encoder {
+	return &jsonEncoder{row: newJSONWriter(value.StructType(columns...)), unwrapped: f.Unwrapped}
+}
+
+func (e *jsonEncoder) Append(dst []byte, row []value.Value) ([]byte, bool, error) {
+	switch {
+	case !e.unwrapped:
+		return e.row.appendFields(dst, row), false, nil
+	case row[0].IsNull():
+		return dst, true, nil
+	default:
+		return e.row.fields[0].append(dst, row[0]), false, nil
+	}
+}

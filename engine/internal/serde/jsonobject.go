@@ -1,0 +1,200 @@
+package serde
+
+import (
+	"encoding/binary"
+	"unicode"
+	"unicode/utf8"
+
+	"tumble/engine/internal/value"
+)
+
+const fieldArrow = "->"
+
+// Limits on what an object learns, since names in data can vary without end.
+const (
+	maxMembers = 2048
+	maxLead    = 256
+)
+
+// An object reads JSON objects into the fields of a row or a STRUCT.
+//
+// Records of a topic nearly always name the same members in the same order, so
+// it learns which member follows which. A right guess costs two comparisons of
+// words, and no scanning or hashing of the name.
+type object struct {
+	fields map[string]*field
+	used   []int
+	depth  int
+
+	start   member             // stands before the first member
+	learnt  map[string]*member // by lead
+	passing member             // stands for any member that there is no room to learn
+	serial  uint64             // counts the objects read
+}
+
+type field struct {
+	name  string
+	index int
+	node  *node  // nil if the field is not used
+	exact uint64 // the last object that named it exactly
+}
+
+// A member is one way in which the data introduces a value.
+type member struct {
+	// The lead is all from the end of the last value to the start of this one,
+	// such as `, "id": `. Words and masks hold its first 16 bytes.
+	words, masks [2]uint64
+	lead         string
+	next, other  *member // the last two members that followed
+	field        *field  // nil if the value is skipped
+	exact        bool    // or else the name matches only in upper case
+}
+
+func newObject(fields []value.Field, used []bool, strict bool, depth int) *object {
+	o := &object{fields: map[string]*field{}, learnt: map[string]*member{}, depth: depth}
+	for i, f := range fields {
+		o.fields[f.Name] = &field{name: f.Name, index: i}
+		if used[i] {
+			o.fields[f.Name].node = newNode(f.Type, strict, depth)
+			o.used = append(o.used, i)
+		}
+	}
+	return o
+}
+
+// leads reports whether m's lead is at i.
+func (m *member) leads(data []byte, i int) bool {
+	if m == nil {
+		return false
+	}
+	return len(data)-i >= len(m.lead) && string(data[i:i+len(m.lead)]) == m.lead
+}
+
+// begins compares the first 16 bytes of m's lead with those of b.
+func (m *member) begins(b []byte) bool {
+	return (binary.LittleEndian.Uint64(b)^m.words[0])&m.masks[0]|(binary.LittleEndian.Uint64(b[8:])^m.words[1])&m.masks[1] == 0
+}
+
+// readObject reads the object at i into row, whose used fields are NULL.
+func (d *jsonDecoder) readObject(o *object, data []byte, i int, row []value.Value) int {
+	o.serial++
+	open, last := i, &o.start
+	for {
+		m := last.next
+		switch {
+		case m != nil && i+16 <= len(data) && m.begins(data[i:i+16]) && len(m.lead) <= 16, m.leads(data, i):
+			i += len(m.lead)
+		case i != open && at(data, i) == '}':
+			return i + 1
+		default:
+			if m, i = d.nextMember(o, last, data, i); m == nil {
+				return i
+			}
+		}
+		last = m
+		c := at(data, i)
+		if c <= ' ' {
+			i = skipSpace(data, i)
+		}
+		switch f := m.field; {
+		case f != nil && (m.exact || f.exact != o.serial):
+			if m.exact {
+				f.exact = o.serial
+			}
+			start := i
+			if row[f.index], i = d.read(f.node, data, i); i < 0 {
+				i = d.excuse(o, m, data, open, start)
+			}
+		case c == '"':
+			if end := plainRun(data, i+1); at(data, end) == '"' {
+				i = end + 1
+			} else {
+				i, _ = skipString(data, i)
+			}
+		default:
+			i = skipValue(data, i, o.depth)
+		}
+		if i < 0 {
+			return i
+		}
+	}
+}
+
+// excuse skips the value at i, which did not fit, if a member further on names
+// its field exactly and so overrules it. Otherwise it returns a fault.
+func (d *jsonDecoder) excuse(o *object, m *member, data []byte, open, i int) int {
+	if !m.exact && skipValue(data, open, o.depth-1) >= 0 {
+		for name := range members(data[open:]) {
+			if name == m.field.name {
+				d.failed, d.path, m.field.exact = nil, "", o.serial
+				return skipValue(data, i, o.depth)
+			}
+		}
+	}
+	d.path = fieldArrow + m.field.name + d.path
+	return ^i
+}
+
+// nextMember reads up to the next value when the first guess was wrong. It
+// returns no member at the end of the object, or at a fault.
+func (d *jsonDecoder) nextMember(o *object, last *member, data []byte, from int) (*member, int) {
+	if m := last.other; m.leads(data, from) {
+		last.next, last.other = m, last.next
+		return m, from + len(m.lead)
+	}
+	step := nextItem
+	if last == &o.start {
+		step = firstItem
+	}
+	i, more := step(data, from, '}')
+	if !more {
+		return nil, i
+	}
+	name, escaped, i := scanName(data, i)
+	if i < 0 {
+		return nil, i
+	}
+	m := o.learnt[string(data[from:i])]
+	if m == nil {
+		m = o.learn(data[from:i])
+		m.field, m.exact = d.fieldNamed(o, name, escaped)
+	}
+	if m != &o.passing {
+		last.next, last.other = m, last.next
+	}
+	return m, i
+}
+
+func (o *object) learn(lead []byte) *member {
+	if len(o.learnt) >= maxMembers || len(lead) > maxLead {
+		return &o.passing
+	}
+	m := &member{lead: string(lead)}
+	for i, c := range lead[:min(len(lead), 16)] {
+		m.words[i/8] |= uint64(c) << (i % 8 * 8)
+		m.masks[i/8] |= 0xFF << (i % 8 * 8)
+	}
+	o.learnt[m.lead] = m
+	return m
+}
+
+// fieldNamed finds the used field for a name in the data: the field of exactly
+// that name, or else of that name in upper case, as unquoted SQL names are.
+func (d *jsonDecoder) fieldNamed(o *object, name []byte, escaped bool) (f *field, exact bool) {
+	d.scratch = d.scratch[:0]
+	if escaped {
+		d.scratch = appendUnescaped(d.scratch, name)
+		name = d.scratch
+	}
+	if f, exact = o.fields[string(name)]; !exact {
+		start := len(d.scratch)
+		for _, r := range textOf(name) {
+			d.scratch = utf8.AppendRune(d.scratch, unicode.ToUpper(r))
+		}
+		f = o.fields[string(d.scratch[start:])]
+	}
+	if f == nil || f.node == nil {
+		return nil, false
+	}
+	return f, exact
+}
