@@ -1,0 +1,323 @@
+package parser
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Format returns e as canonical SQL, which parses back to the same tree.
+func Format(e Expr) string { return FormatWith(e, columnText) }
+
+// FormatWith is Format with the caller's spelling for each column. References
+// to the parameters of a lambda within e are not columns.
+func FormatWith(e Expr, column func(*Column) string) string {
+	f := formatter{column: column}
+	f.expr(e)
+	return f.String()
+}
+
+func columnText(c *Column) string {
+	if c.Source == nil {
+		return Quote(c.Name.Name)
+	}
+	return Quote(c.Source.Name) + "." + Quote(c.Name.Name)
+}
+
+// A level is how tightly an operator binds.
+type level uint8
+
+const (
+	orLevel level = iota
+	andLevel
+	notLevel
+	comparisonLevel
+	concatLevel
+	sumLevel
+	productLevel
+	signLevel
+	primaryLevel
+)
+
+func precedenceOf(e Expr) level {
+	switch e := e.(type) {
+	case *Binary:
+		return binaryLevel(e.Op)
+	case *Unary:
+		if e.Op == "NOT" {
+			return notLevel
+		}
+		return signLevel
+	case *IsNull, *Between, *In, *Like:
+		return comparisonLevel
+	}
+	return primaryLevel
+}
+
+func binaryLevel(op string) level {
+	switch op {
+	case "OR":
+		return orLevel
+	case "AND":
+		return andLevel
+	case "||":
+		return concatLevel
+	case "+", "-":
+		return sumLevel
+	case "*", "/", "%":
+		return productLevel
+	}
+	return comparisonLevel
+}
+
+type formatter struct {
+	strings.Builder
+	column func(*Column) string
+	params map[string]int // how many enclosing lambdas bind each name
+}
+
+func (f *formatter) write(parts ...string) {
+	for _, part := range parts {
+		f.WriteString(part)
+	}
+}
+
+func (f *formatter) writeIf(condition bool, text string) {
+	if condition {
+		f.write(text)
+	}
+}
+
+// operand writes e, in brackets if it binds less tightly than least.
+func (f *formatter) operand(e Expr, least level) {
+	brackets := precedenceOf(e) < least
+	f.writeIf(brackets, "(")
+	f.expr(e)
+	f.writeIf(brackets, ")")
+}
+
+// clause writes a keyword and an expression, unless the expression is absent.
+func (f *formatter) clause(keyword string, e Expr) {
+	if e != nil {
+		f.write(keyword)
+		f.expr(e)
+	}
+}
+
+// commas writes n items between two brackets.
+func (f *formatter) commas(open string, n int, item func(int), closer string) {
+	f.write(open)
+	for i := range n {
+		f.writeIf(i > 0, ", ")
+		item(i)
+	}
+	f.write(closer)
+}
+
+func (f *formatter) list(open string, items []Expr, closer string) {
+	f.commas(open, len(items), func(i int) { f.expr(items[i]) }, closer)
+}
+
+func (f *formatter) expr(e Expr) {
+	switch e := e.(type) {
+	case *Column:
+		if e.Source == nil && f.params[e.Name.Name] > 0 {
+			f.write(columnText(e))
+		} else {
+			f.write(f.column(e))
+		}
+	case *Literal:
+		f.write(literalText(e))
+	case *Interval:
+		f.write("INTERVAL '", strconv.FormatInt(e.Count, 10), "' ", e.Unit)
+	case *Unary:
+		f.unary(e)
+	case *Binary:
+		f.binary(e)
+	case *Case:
+		f.caseExpr(e)
+	case *Cast:
+		f.clause("CAST(", e.X)
+		f.write(" AS ", e.Type.String(), ")")
+	case *Call:
+		f.call(e)
+	case *Lambda:
+		f.lambda(e)
+	case *IsNull, *Between, *In, *Like:
+		f.predicate(e)
+	case *Array, *Map, *Struct:
+		f.constructor(e)
+	default:
+		f.access(e)
+	}
+}
+
+func literalText(l *Literal) string {
+	switch l.Kind {
+	case NullLiteral:
+		return "NULL"
+	case BooleanLiteral:
+		return strings.ToUpper(l.Text)
+	case StringLiteral:
+		return quoteText(l.Text)
+	}
+	return l.Text
+}
+
+func quoteText(text string) string { return "'" + escape(text, "'") + "'" }
+
+func (f *formatter) unary(u *Unary) {
+	switch {
+	case u.Op == "NOT":
+		f.write("NOT ")
+		f.operand(u.X, notLevel)
+	case beginsWithNumber(u.X): // the sign must not become part of the number
+		f.list(u.Op+"(", []Expr{u.X}, ")")
+	default:
+		f.write(u.Op)
+		f.writeIf(precedenceOf(u.X) == signLevel, " ") // -- would begin a comment
+		f.operand(u.X, signLevel)
+	}
+}
+
+func beginsWithNumber(e Expr) bool {
+	switch e := e.(type) {
+	case *Literal:
+		return e.Kind == IntegerLiteral || e.Kind == DecimalLiteral || e.Kind == DoubleLiteral
+	case *Index, *Field, *AtTimeZone:
+		return beginsWithNumber(children(e)[0])
+	}
+	return false
+}
+
+func (f *formatter) binary(b *Binary) {
+	own := binaryLevel(b.Op)
+	if own == comparisonLevel {
+		f.operand(b.Left, own+1) // comparisons do not chain
+	} else {
+		f.operand(b.Left, own)
+	}
+	f.write(" ", b.Op, " ")
+	f.operand(b.Right, own+1)
+}
+
+func (f *formatter) predicate(e Expr) {
+	subject := func(x Expr, not bool) {
+		f.operand(x, concatLevel)
+		f.writeIf(not, " NOT")
+	}
+	switch e := e.(type) {
+	case *IsNull:
+		f.operand(e.X, concatLevel)
+		f.write(" IS")
+		f.writeIf(e.Not, " NOT")
+		f.write(" NULL")
+	case *Between:
+		subject(e.X, e.Not)
+		f.write(" BETWEEN ")
+		f.operand(e.Low, concatLevel)
+		f.write(" AND ")
+		f.operand(e.High, concatLevel)
+	case *In:
+		subject(e.X, e.Not)
+		f.list(" IN (", e.List, ")")
+	case *Like:
+		subject(e.X, e.Not)
+		f.write(" ")
+		f.writeIf(e.IgnoreCase, "I")
+		f.write("LIKE ")
+		f.operand(e.Pattern, concatLevel)
+		f.writeIf(e.Escape != "", " ESCAPE "+quoteText(e.Escape))
+	}
+}
+
+func (f *formatter) constructor(e Expr) {
+	switch e := e.(type) {
+	case *Array:
+		f.list("ARRAY[", e.Items, "]")
+	case *Map:
+		f.commas("MAP(", len(e.Keys), func(i int) {
+			f.expr(e.Keys[i])
+			f.clause(" := ", e.Values[i])
+		}, ")")
+	case *Struct:
+		f.commas("STRUCT(", len(e.Names), func(i int) { f.clause(Quote(e.Names[i].Name)+" := ", e.Values[i]) }, ")")
+	}
+}
+
+// access writes the nodes that put a suffix on their operand.
+func (f *formatter) access(e Expr) {
+	switch e := e.(type) {
+	case *Index:
+		f.operand(e.X, primaryLevel)
+		f.list("[", []Expr{e.Index}, "]")
+	case *Field:
+		f.operand(e.X, primaryLevel)
+		f.write("->", Quote(e.Name.Name))
+	case *AtTimeZone:
+		f.operand(e.X, primaryLevel)
+		f.write(" AT TIME ZONE ", quoteText(e.Zone))
+	case *Star:
+		if e.Source != nil {
+			f.write(Quote(e.Source.Name), ".")
+		} else if e.X != nil {
+			f.operand(e.X, primaryLevel)
+			f.write("->")
+		}
+		f.write("*")
+	}
+}
+
+func (f *formatter) caseExpr(c *Case) {
+	f.write("CASE")
+	f.clause(" ", c.Operand)
+	for _, when := range c.Whens {
+		f.clause(" WHEN ", when.If)
+		f.clause(" THEN ", when.Then)
+	}
+	f.clause(" ELSE ", c.Else)
+	f.write(" END")
+}
+
+func (f *formatter) call(c *Call) {
+	f.write(Quote(c.Name.Name), "(")
+	f.writeIf(c.Distinct, "DISTINCT ")
+	f.writeIf(c.Star, "*")
+	f.list("", c.Args, ")")
+	if c.Filter != nil {
+		f.list(" FILTER (WHERE ", []Expr{c.Filter}, ")")
+	}
+	if c.Over != nil {
+		f.over(c.Over)
+	}
+}
+
+func (f *formatter) over(o *Over) {
+	f.write(" OVER (")
+	if len(o.PartitionBy) > 0 {
+		f.list("PARTITION BY ", o.PartitionBy, "")
+		f.writeIf(len(o.OrderBy) > 0, " ")
+	}
+	f.writeIf(len(o.OrderBy) > 0, "ORDER BY ")
+	f.commas("", len(o.OrderBy), func(i int) {
+		f.expr(o.OrderBy[i].Expr)
+		f.writeIf(o.OrderBy[i].Descending, " DESC")
+		f.writeIf(o.OrderBy[i].NullsFirst, " NULLS FIRST")
+	}, ")")
+}
+
+func (f *formatter) lambda(l *Lambda) {
+	if f.params == nil {
+		f.params = map[string]int{}
+	}
+	f.writeIf(len(l.Params) > 1, "(")
+	for i, param := range l.Params {
+		f.writeIf(i > 0, ", ")
+		f.write(Quote(param.Name))
+		f.params[param.Name]++
+	}
+	f.writeIf(len(l.Params) > 1, ")")
+	f.clause(" => ", l.Body)
+	for _, param := range l.Params {
+		f.params[param.Name]--
+	}
+}

@@ -1,0 +1,192 @@
+package parser
+
+import (
+	"math"
+	"strconv"
+	"strings"
+)
+
+// leaf reads an operand that holds no other expression.
+func (p *parser) leaf() Expr {
+	first := p.peek()
+	if literal := p.literal(); literal != nil {
+		return literal
+	}
+	switch {
+	case p.atInterval():
+		return p.interval()
+	case p.ahead(1).Kind == StringToken && (p.at("DATE") || p.at("TIME") || p.at("TIMESTAMP")):
+		p.next()
+		text := p.quotedText("text")
+		return &Cast{Span: p.since(first), X: text, Type: &Type{Span: first.Span, Name: first.key}}
+	case first.isName() && !p.atClause():
+		return p.column()
+	}
+	p.refuseOperand()
+	return &Literal{Span: first.Span}
+}
+
+func (p *parser) refuseOperand() {
+	switch {
+	case p.at("SELECT") && p.previous().key == "(":
+		p.unsupported("a subquery inside an expression").hint("a subquery can stand after FROM, or in WITH")
+	case p.at("*"):
+		p.want("an expression").hint("* can only be a whole select item, or stand in COUNT(*)")
+	case p.atMisusedName():
+		p.wantName("an expression")
+	default:
+		p.want("an expression")
+	}
+}
+
+func (p *parser) column() *Column {
+	first := p.peek()
+	c := &Column{Name: p.next().ident()}
+	if p.skip(".") {
+		c.Source, c.Name = new(c.Name), p.member()
+	}
+	if p.at(".") {
+		p.fail(p.peek(), `unexpected "."`).hint("reach into a struct with ->, as in address->city")
+	}
+	c.Span = p.since(first)
+	return c
+}
+
+// literal reads a constant, or returns nil if none is next.
+func (p *parser) literal() *Literal {
+	t := p.peek()
+	switch {
+	case p.atNumber():
+		return p.number()
+	case t.Kind == StringToken:
+		return &Literal{Span: p.next().Span, Kind: StringLiteral, Text: unquote(t.Text)}
+	case p.skip("TRUE") || p.skip("FALSE"):
+		return &Literal{Span: t.Span, Kind: BooleanLiteral, Text: strings.ToLower(t.key)}
+	case p.skip("NULL"):
+		return &Literal{Span: t.Span, Kind: NullLiteral}
+	}
+	return nil
+}
+
+// value reads the constant that a property or a variable is set to.
+func (p *parser) value() *Literal {
+	literal := p.literal()
+	if literal == nil {
+		p.wantText("a value")
+		return &Literal{}
+	}
+	return literal
+}
+
+func (p *parser) quotedText(what string) *Literal {
+	if p.peek().Kind != StringToken {
+		p.wantText(what)
+	}
+	return p.value()
+}
+
+func (p *parser) atNumber() bool {
+	return p.peek().Kind == NumberToken || p.at("-") && p.ahead(1).Kind == NumberToken
+}
+
+func (p *parser) number() *Literal {
+	first := p.peek()
+	n := &Literal{}
+	if p.skip("-") {
+		n.Text = "-"
+	}
+	n.Text += p.next().Text
+	n.Span = p.since(first)
+	switch {
+	case strings.ContainsAny(n.Text, "eE"):
+		n.Kind = DoubleLiteral
+		if _, err := strconv.ParseFloat(n.Text, 64); err != nil {
+			p.fail(n, "%s is out of range for a DOUBLE", shorten(n.Text))
+		}
+	case strings.Contains(n.Text, "."):
+		n.Kind = DecimalLiteral
+	default:
+		n.Kind = IntegerLiteral
+		if _, err := strconv.ParseInt(n.Text, 10, 64); err != nil {
+			p.fail(n, "%s is out of range for a BIGINT", shorten(n.Text)).hint("add .0 to make it a DECIMAL")
+		}
+	}
+	return n
+}
+
+// count reads a whole number that is not negative.
+func (p *parser) count() int64 {
+	t := p.peek()
+	if t.Kind != NumberToken || digitsLength(t.Text) != len(t.Text) {
+		f := p.want("a whole number, 0 or more")
+		if t.Kind == WordToken && digitsLength(t.Text) > 0 {
+			f.hint("put a space after the number")
+		}
+		return 0
+	}
+	n, err := strconv.ParseInt(p.next().Text, 10, 64)
+	if err != nil {
+		p.fail(t, "%s is too large", shorten(t.Text))
+	}
+	return n
+}
+
+// unitMillis holds the units of time; those with no fixed start or length are 0.
+var unitMillis = map[string]int64{
+	"MILLISECOND": 1, "SECOND": 1000, "MINUTE": 60_000, "HOUR": 3_600_000, "DAY": 86_400_000,
+	"WEEK": 0, "MONTH": 0, "YEAR": 0,
+}
+
+// unitOf returns the singular of a unit of time.
+func unitOf(word string) (string, bool) {
+	unit := strings.TrimSuffix(word, "S")
+	_, ok := unitMillis[unit]
+	return unit, ok
+}
+
+// duration reads a length of time such as 5 MINUTES, in milliseconds.
+func (p *parser) duration() int64 {
+	first := p.peek()
+	n := p.count()
+	unit, _ := unitOf(p.peek().key)
+	millis := unitMillis[unit]
+	if millis == 0 {
+		p.oneOf("MILLISECONDS", "SECONDS", "MINUTES", "HOURS", "DAYS")
+		return 0
+	}
+	p.next()
+	// A quarter of the range leaves room to add a size, a grace and a time.
+	if n > math.MaxInt64/4/millis {
+		p.fail(p.since(first), "this length of time is too long")
+	}
+	return n * millis
+}
+
+// atInterval tells INTERVAL '1' HOUR and INTERVAL -1 HOUR from a column of that name.
+func (p *parser) atInterval() bool {
+	if !p.at("INTERVAL") {
+		return false
+	}
+	if p.ahead(1).key == "-" && p.ahead(2).Kind == NumberToken {
+		_, ok := unitOf(p.ahead(3).key)
+		return ok
+	}
+	return p.ahead(1).Kind == StringToken || p.ahead(1).Kind == NumberToken
+}
+
+// interval reads INTERVAL '2' HOURS, INTERVAL 2 HOURS or INTERVAL '2 hours'.
+func (p *parser) interval() *Interval {
+	first := p.next()
+	amount := p.value()
+	number, word, inside := strings.Cut(strings.TrimSpace(amount.Text), " ")
+	if !inside {
+		word = p.next().key
+	}
+	count, err := strconv.ParseInt(number, 10, 64)
+	unit, ok := unitOf(strings.ToUpper(strings.TrimSpace(word)))
+	if err != nil || !ok {
+		p.fail(p.since(first), "an interval is a whole number and one unit, from MILLISECOND to YEAR").
+			hint("for example, INTERVAL '90' MINUTE")
+	}
+	return &Interval{Span: p.since(first), Count: count, Unit: unit}
+}
