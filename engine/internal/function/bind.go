@@ -49,6 +49,7 @@ func (f *Function) Bind(args []Arg, options Options) (*Call, error) {
 	case overload.Aggregate != nil:
 		c.New, err = overload.Aggregate(c)
 	}
+	c.Instant = c.Instant && c.Returns.Kind == value.KindBigint
 	return c, err
 }
 
@@ -146,7 +147,7 @@ func Converted(eval func(*Env) value.Value, f convert.Func) func(*Env) value.Val
 	return func(env *Env) value.Value {
 		v, err := f.Apply(&env.Arena, eval(env))
 		if err != nil {
-			return env.Fail(err)
+			env.Fail(err)
 		}
 		return v
 	}

@@ -70,7 +70,7 @@ type Overload struct {
 	Nulls bool
 	// Volatile keeps a call with constant arguments from being worked out once.
 	Volatile bool
-	// Lazy stops evaluating arguments after the first that is not NULL.
+	// Lazy stops evaluating arguments after the first that is not NULL, and passes only those so far.
 	Lazy bool
 
 	Eval Eval

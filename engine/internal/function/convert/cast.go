@@ -7,7 +7,8 @@ import (
 	"tumble/engine/internal/value"
 )
 
-// A Func converts values. The nil Func changes nothing.
+// A Func converts values. The nil Func changes nothing. With an error comes
+// NULL, or the number that wrapped if the Caster allows that.
 type Func func(a *value.Arena, v value.Value) (value.Value, error)
 
 // Apply converts v, which may be NULL.
@@ -24,6 +25,11 @@ type Caster struct {
 	Zone *time.Location
 	// Exact makes it an error to drop digits after the point.
 	Exact bool
+	// Wrap keeps the low 32 bits of a BIGINT that does not fit an INTEGER, as
+	// ksqlDB's CAST does. It is an error all the same.
+	Wrap bool
+	// Base64 lets text become BYTES.
+	Base64 bool
 }
 
 // Cast returns the conversion that CAST makes between two types, if there is one.
@@ -65,26 +71,47 @@ func (c Caster) temporal(from, to value.Kind) Func {
 			return value.Date(days)
 		}
 	case [2]value.Kind{value.KindTimestamp, value.KindTime}:
-		f = func(ms int64) value.Value {
-			_, clock := SplitDay(ToWall(ms, c.Zone))
-			return value.Time(clock)
-		}
+		f = func(ms int64) value.Value { return TimeOfDay(ToWall(ms, c.Zone)) }
 	default:
 		return nil
 	}
 	return func(_ *value.Arena, v value.Value) (value.Value, error) { return f(v.Int()), nil }
 }
 
+// A tally converts the parts of a nested value, and keeps the worst that happened.
+type tally struct {
+	err  error
+	lost bool
+}
+
+func (t *tally) apply(f Func, a *value.Arena, v value.Value) value.Value {
+	if t.lost {
+		return value.Null
+	}
+	v, err := f.Apply(a, v)
+	if err != nil {
+		t.err, t.lost = err, v.IsNull()
+	}
+	return v
+}
+
+// result is NULL if any part could not be converted.
+func (t *tally) result(v value.Value) (value.Value, error) {
+	if t.lost {
+		return value.Null, t.err
+	}
+	return v, t.err
+}
+
 func (c Caster) array(from, to value.Type) (Func, bool) {
 	elem, ok := c.Cast(*from.Elem, *to.Elem)
-	return func(a *value.Arena, v value.Value) (_ value.Value, err error) {
+	return func(a *value.Arena, v value.Value) (value.Value, error) {
+		var t tally
 		items := a.Values(len(v.Items()))
 		for i, item := range v.Items() {
-			if items[i], err = elem.Apply(a, item); err != nil {
-				return value.Null, err
-			}
+			items[i] = t.apply(elem, a, item)
 		}
-		return value.Array(items), nil
+		return t.result(value.Array(items))
 	}, ok
 }
 
@@ -92,23 +119,17 @@ func (c Caster) mapping(from, to value.Type) (Func, bool) {
 	key, keysOK := c.Cast(*from.Key, *to.Key)
 	elem, ok := c.Cast(*from.Elem, *to.Elem)
 	return func(a *value.Arena, v value.Value) (value.Value, error) {
+		var t tally
 		pairs := a.Values(len(v.Items()))[:0]
 		for pair := range slices.Chunk(v.Items(), 2) {
-			k, err := key.Apply(a, pair[0])
-			if err != nil {
-				return value.Null, err
-			}
-			item, err := elem.Apply(a, pair[1])
-			if err != nil {
-				return value.Null, err
-			}
+			k, item := t.apply(key, a, pair[0]), t.apply(elem, a, pair[1])
 			if key == nil {
 				pairs = append(pairs, k, item)
 			} else { // '1' and '01' become one key
 				pairs = Put(pairs, k, item)
 			}
 		}
-		return value.Map(pairs), nil
+		return t.result(value.Map(pairs))
 	}, keysOK && ok
 }
 
@@ -139,13 +160,12 @@ func (c Caster) structure(from, to value.Type) (Func, bool) {
 			moves = append(moves, move{j, i, f})
 		}
 	}
-	return func(a *value.Arena, v value.Value) (_ value.Value, err error) {
+	return func(a *value.Arena, v value.Value) (value.Value, error) {
+		var t tally
 		fields := a.Values(len(to.Fields))
 		for _, m := range moves {
-			if fields[m.to], err = m.convert.Apply(a, v.Items()[m.from]); err != nil {
-				return value.Null, err
-			}
+			fields[m.to] = t.apply(m.convert, a, v.Items()[m.from])
 		}
-		return value.Struct(fields), nil
+		return t.result(value.Struct(fields))
 	}, true
 }

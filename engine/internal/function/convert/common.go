@@ -1,8 +1,8 @@
 // Package convert turns values of one SQL type into another.
 //
 // The code for a pair of types is picked once, when a statement is planned. A
-// value that does not fit is an error: nothing wraps. Which conversions happen
-// without a CAST is for the caller to say; Common gives the widening ones.
+// value that does not fit is always an error. Which conversions happen without
+// a CAST is for the caller to say; Common gives the widening ones.
 package convert
 
 import (

@@ -61,6 +61,8 @@ func (c Caster) number(from, to value.Type) Func {
 			return value.Bigint(n), nil
 		case n == int64(int32(n)):
 			return value.Int(int32(n)), nil
+		case c.Wrap && from.Kind == value.KindBigint:
+			return value.Int(int32(n)), fmt.Errorf("%d does not fit INTEGER, and CAST wrapped it round to %d", n, int32(n))
 		}
 		return value.Null, misfit(v, to)
 	}

@@ -3,8 +3,10 @@ package convert
 import (
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/cockroachdb/apd/v3"
 
@@ -141,12 +143,35 @@ func (c Caster) reader(to value.Type) func(string) (value.Value, bool) {
 		}
 	case value.KindTimestamp:
 		return func(text string) (value.Value, bool) {
-			ms, ok := value.ParseTimestamp(text, c.Zone)
+			ms, ok := c.timestamp(text)
 			return value.Timestamp(ms), ok
 		}
-	default:
-		return nil
+	case value.KindBytes:
+		if c.Base64 {
+			return readBase64
+		}
 	}
+	return nil
+}
+
+func readBase64(text string) (value.Value, bool) {
+	b, err := base64.StdEncoding.DecodeString(text)
+	return value.Bytes(b), err == nil
+}
+
+var endOfDay = regexp.MustCompile(`^([\d-]+[T ])24((?::00(?::00(?:\.0+)?)?)?(?:[^\d:.,].*)?)$`)
+
+// timestamp also reads 24:00, the midnight that ends a day.
+func (c Caster) timestamp(text string) (int64, bool) {
+	if ms, ok := value.ParseTimestamp(text, c.Zone); ok {
+		return ms, true
+	}
+	m := endOfDay.FindStringSubmatch(text)
+	if m == nil {
+		return 0, false
+	}
+	ms, ok := value.ParseTimestamp(m[1]+"23"+m[2], c.Zone)
+	return ms + time.Hour.Milliseconds(), ok
 }
 
 // Temporal reports whether k is DATE, TIME or TIMESTAMP.

@@ -9,6 +9,9 @@ import (
 // ToWall returns what a zone's clocks show at an instant, as the Unix
 // milliseconds at which clocks in UTC show the same.
 func ToWall(ms int64, zone *time.Location) int64 {
+	if zone == time.UTC {
+		return ms
+	}
 	_, offset := time.UnixMilli(ms).In(zone).Zone()
 	return ms + 1000*int64(offset)
 }

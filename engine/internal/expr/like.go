@@ -1,0 +1,111 @@
+package expr
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"tumble/engine/internal/function"
+	"tumble/engine/internal/value"
+	"tumble/parser"
+)
+
+func (c compiler) like(n *parser.Like) (Expr, error) {
+	const hint = "use CAST(... AS STRING)"
+	x, err := c.operand(n.X, value.KindString, "LIKE", hint)
+	if err != nil {
+		return Expr{}, err
+	}
+	pattern, err := c.operand(n.Pattern, value.KindString, "LIKE", hint)
+	if err != nil {
+		return Expr{}, err
+	}
+	m := matcher{escape: noEscape, ignoreCase: n.IgnoreCase}
+	if n.Escape != "" {
+		if utf8.RuneCountInString(n.Escape) != 1 {
+			return Expr{}, parser.Errorf(n, "ESCAPE takes one character, not %q", n.Escape)
+		}
+		m.escape, _ = utf8.DecodeRuneInString(n.Escape)
+	}
+	match, not := m.match, n.Not
+	if pattern.constant {
+		match = m.specialised(pattern.value.Str())
+	}
+	return combine(value.BooleanType, x, pattern, value.Null, func(_ *function.Env, a, b value.Value) value.Value {
+		return value.Boolean(match(a.Str(), b.Str()) != not)
+	}), nil
+}
+
+// What a matcher reads from a pattern, besides characters.
+const (
+	noEscape rune = -1 - iota
+	anyRun
+	anyOne
+	patternEnd
+)
+
+type matcher struct {
+	escape     rune
+	ignoreCase bool
+}
+
+// specialised returns a plain search if the pattern has wildcards only at its ends.
+func (m matcher) specialised(pattern string) func(text, pattern string) bool {
+	rest, openStart := strings.CutPrefix(pattern, "%")
+	fixed, openEnd := strings.CutSuffix(rest, "%")
+	switch {
+	case m.ignoreCase || strings.ContainsAny(fixed, "%_") || m.escape != noEscape && strings.ContainsRune(pattern, m.escape):
+		return m.match
+	case openStart && openEnd:
+		return func(text, _ string) bool { return strings.Contains(text, fixed) }
+	case openStart:
+		return func(text, _ string) bool { return strings.HasSuffix(text, fixed) }
+	case openEnd:
+		return func(text, _ string) bool { return strings.HasPrefix(text, fixed) }
+	default:
+		return func(text, _ string) bool { return text == fixed }
+	}
+}
+
+// match goes back only as far as the last %, so its time is at most the product of the lengths.
+func (m matcher) match(text, pattern string) bool {
+	var retryText, retryPattern string
+	canRetry := false
+	for {
+		want, rest := m.next(pattern)
+		got, size := utf8.DecodeRuneInString(text)
+		switch {
+		case want == anyRun:
+			pattern, retryText, retryPattern, canRetry = rest, text, rest, true
+		case text == "":
+			return want == patternEnd
+		case want == anyOne || want == got || m.ignoreCase && want >= 0 && fold(want) == fold(got):
+			text, pattern = text[size:], rest
+		case canRetry:
+			_, size = utf8.DecodeRuneInString(retryText)
+			retryText = retryText[size:]
+			text, pattern = retryText, retryPattern
+		default:
+			return false
+		}
+	}
+}
+
+func (m matcher) next(pattern string) (r rune, rest string) {
+	r, size := utf8.DecodeRuneInString(pattern)
+	switch rest = pattern[size:]; {
+	case size == 0:
+		return patternEnd, rest
+	case r == m.escape && rest != "":
+		r, size = utf8.DecodeRuneInString(rest)
+		return r, rest[size:]
+	case r == '%':
+		return anyRun, rest
+	case r == '_':
+		return anyOne, rest
+	default:
+		return r, rest
+	}
+}
+
+func fold(r rune) rune { return unicode.ToLower(unicode.ToUpper(r)) }
