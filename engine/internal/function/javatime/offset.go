@@ -12,7 +12,10 @@ type offsetStyle struct {
 	shortHour   bool // 8 for 08
 }
 
-var isoOffset = offsetStyle{zero: "Z", colons: true, least: 2, most: 3}
+var (
+	isoOffset = offsetStyle{zero: "Z", colons: true, least: 2, most: 3}
+	gmtOffset = offsetStyle{prefix: "GMT", zero: "GMT", colons: true, least: 2, most: 3}
+)
 
 func (s offsetStyle) format(dst []byte, seconds int) []byte {
 	if seconds == 0 && s.zero != "" {
