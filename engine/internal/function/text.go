@@ -1,21 +1,188 @@
 package function
 
 import (
+	"slices"
+	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 
 	"tumble/engine/internal/value"
 )
 
-var textFunctions = []*Function{
+var textFunctions = slices.Concat(
+	plainTextFunctions, cuttingFunctions, maskFunctions,
+	family("Regular expressions", regexpFunctions),
+	family("Bytes and encodings", encodingFunctions),
+	family("URLs", urlFunctions),
+)
+
+var plainTextFunctions = []*Function{
 	{
-		Name:     "STARTS_WITH",
-		Doc:      "Reports whether text begins with prefix. Case matters.",
-		Examples: []Example{{"STARTS_WITH('eu-west', 'eu')", "true"}},
-		Overloads: []Overload{{
-			Sig: "text STRING, prefix STRING -> BOOLEAN",
-			Eval: func(_ *Env, args []value.Value) value.Value {
-				return value.Boolean(strings.HasPrefix(args[0].Str(), args[1].Str()))
-			},
-		}},
+		Name:      "STARTS_WITH",
+		Doc:       "Reports whether text begins with prefix. Case matters.",
+		Examples:  []Example{{"STARTS_WITH('eu-west', 'eu')", "true"}},
+		Overloads: []Overload{{Sig: "text STRING, prefix STRING -> BOOLEAN", Eval: textTest(strings.HasPrefix)}},
 	},
+	{
+		Name:      "ENDS_WITH",
+		Doc:       "Reports whether text ends with suffix. Case matters.",
+		Examples:  []Example{{"ENDS_WITH('eu-west', 'east')", "false"}},
+		Overloads: []Overload{{Sig: "text STRING, suffix STRING -> BOOLEAN", Eval: textTest(strings.HasSuffix)}},
+	},
+	{
+		Name:      "LEN",
+		Doc:       "Counts the characters (Unicode code points) of a STRING, or the bytes of BYTES.",
+		Examples:  []Example{{"LEN('café')", "4"}, {"LEN(TO_BYTES('café', 'utf8'))", "5"}},
+		Overloads: lengthOverloads,
+	},
+	{Name: "LENGTH", Doc: "Is another name for LEN.", Examples: []Example{{"LENGTH('tea')", "3"}}, Overloads: lengthOverloads},
+	stringFunction("LCASE", lowerCase, "Returns text in lower case.", Example{"LCASE('Éclair')", `"éclair"`}),
+	stringFunction("UCASE", upperCase, "Returns text in upper case.", Example{"UCASE('éclair')", `"ÉCLAIR"`}),
+	stringFunction("LOWER", lowerCase, "Is another name for LCASE.", Example{"LOWER('Tea')", `"tea"`}),
+	stringFunction("UPPER", upperCase, "Is another name for UCASE.", Example{"UPPER('Tea')", `"TEA"`}),
+	stringFunction("INITCAP", initialCapitals,
+		"Puts the first character of each word in upper case, and the rest in lower case. White space separates words.",
+		Example{"INITCAP('earl GREY tea-bags')", `"Earl Grey Tea-bags"`}),
+	stringFunction("TRIM", trimmed, "Removes spaces and control characters, such as tabs and line breaks, from both ends of text.",
+		Example{"TRIM('  green tea ')", `"green tea"`}),
+	{
+		Name:     "CONCAT",
+		Doc:      "Joins its arguments, skipping NULLs.",
+		Examples: []Example{{"CONCAT('tea', NULL, 'pot')", `"teapot"`}},
+		Overloads: textAndBytes(Overload{Sig: "first TEXT, rest TEXT... -> TEXT", Nulls: true, Bind: func(c *Call) (Eval, error) {
+			return func(env *Env, args []value.Value) value.Value { return joined(env, c.Returns.Kind, args, "") }, nil
+		}}),
+	},
+	{
+		Name:     "CONCAT_WS",
+		Doc:      "Joins the parts with a separator between them, skipping NULLs. A NULL separator gives NULL.",
+		Examples: []Example{{"CONCAT_WS('/', 'eu', NULL, 'west')", `"eu/west"`}},
+		Overloads: textAndBytes(Overload{
+			Sig: "separator TEXT, first TEXT, rest TEXT... -> TEXT", Nulls: true,
+			Eval: func(env *Env, args []value.Value) value.Value {
+				if args[0].IsNull() {
+					return value.Null
+				}
+				return joined(env, args[0].Kind(), args[1:], args[0].Str())
+			},
+		}),
+	},
+	{
+		Name:      "REPLACE",
+		Doc:       "Replaces each occurrence of old in text with new.",
+		Examples:  []Example{{"REPLACE('a-b-c', '-', '+')", `"a+b+c"`}},
+		Overloads: []Overload{{Sig: "text STRING, old STRING, new STRING -> STRING", Eval: replaced}},
+	},
+	{
+		Name:     "CHR",
+		Doc:      "Returns the character with a Unicode code point, given as a number or as UTF-16 escapes. Anything else gives NULL.",
+		Examples: []Example{{"CHR(233)", `"é"`}, {`CHR('\u20ac')`, `"€"`}},
+		Overloads: []Overload{
+			{Sig: "code INT -> STRING", Eval: func(env *Env, args []value.Value) value.Value { return character(env, rune(args[0].Int())) }},
+			{Sig: "escaped STRING -> STRING", Eval: func(env *Env, args []value.Value) value.Value {
+				if r, rest := cutUnicodeEscape(args[0].Str()); rest == "" {
+					return character(env, r)
+				}
+				return value.Null
+			}},
+		},
+	},
+}
+
+var lengthOverloads = textAndBytes(Overload{Sig: "text TEXT -> INT", Eval: func(_ *Env, args []value.Value) value.Value {
+	return value.Int(int32(unitCount(args[0])))
+}})
+
+// textAndBytes makes two overloads of one, with STRING and with BYTES where it says TEXT.
+func textAndBytes(o Overload) []Overload {
+	text, bytes := o, o
+	text.Sig, bytes.Sig = strings.ReplaceAll(o.Sig, "TEXT", "STRING"), strings.ReplaceAll(o.Sig, "TEXT", "BYTES")
+	return []Overload{text, bytes}
+}
+
+func stringFunction(name string, f func(*Env, string) value.Value, doc string, examples ...Example) *Function {
+	eval := func(env *Env, args []value.Value) value.Value { return f(env, args[0].Str()) }
+	return &Function{Name: name, Doc: doc, Examples: examples, Overloads: []Overload{{Sig: "text STRING -> STRING", Eval: eval}}}
+}
+
+func textTest(test func(text, part string) bool) Eval {
+	return func(_ *Env, args []value.Value) value.Value { return value.Boolean(test(args[0].Str(), args[1].Str())) }
+}
+
+// mapRunes is strings.Map into the arena.
+func mapRunes(env *Env, text string, f func(rune) rune) value.Value {
+	out := env.Scratch[:0]
+	for _, r := range text {
+		out = utf8.AppendRune(out, f(r))
+	}
+	return env.built(value.KindString, out)
+}
+
+func lowerCase(env *Env, text string) value.Value { return mapRunes(env, text, unicode.ToLower) }
+
+func upperCase(env *Env, text string) value.Value {
+	return mapRunes(env, strings.ReplaceAll(text, "ß", "SS"), unicode.ToUpper)
+}
+
+func initialCapitals(env *Env, text string) value.Value {
+	inWord := false
+	return mapRunes(env, text, func(r rune) rune {
+		change := unicode.ToTitle
+		if inWord {
+			change = unicode.ToLower
+		}
+		inWord = !unicode.IsSpace(r)
+		return change(r)
+	})
+}
+
+func trimmed(_ *Env, text string) value.Value {
+	return value.String(strings.TrimFunc(text, func(r rune) bool { return r <= ' ' }))
+}
+
+func joined(env *Env, kind value.Kind, parts []value.Value, separator string) value.Value {
+	out, before := env.Scratch[:0], ""
+	for _, part := range parts {
+		if !part.IsNull() && len(out) <= maxResultBytes {
+			out, before = append(append(out, before...), part.Str()...), separator
+		}
+	}
+	return env.built(kind, out)
+}
+
+func replaced(env *Env, args []value.Value) value.Value {
+	text, old, with := args[0].Str(), args[1].Str(), args[2].Str()
+	if growth := len(with) - len(old); growth > 0 && len(text)+growth*strings.Count(text, old) > maxResultBytes {
+		return env.Fail(errTooLong)
+	}
+	return value.String(strings.ReplaceAll(text, old, with))
+}
+
+func character(env *Env, r rune) value.Value {
+	if !utf8.ValidRune(r) {
+		return value.Null
+	}
+	return env.built(value.KindString, utf8.AppendRune(env.Scratch[:0], r))
+}
+
+// cutUnicodeEscape reads \uXXXX, or a surrogate pair of them. It gives -1 if there is neither.
+func cutUnicodeEscape(text string) (r rune, rest string) {
+	unit := func(text string) (rune, string) {
+		if len(text) >= 6 && strings.HasPrefix(text, `\u`) {
+			if n, err := strconv.ParseUint(text[2:6], 16, 16); err == nil {
+				return rune(n), text[6:]
+			}
+		}
+		return -1, text
+	}
+	if r, rest = unit(text); !utf16.IsSurrogate(r) {
+		return r, rest
+	}
+	low, rest := unit(rest)
+	if r = utf16.DecodeRune(r, low); r == utf8.RuneError {
+		return -1, text
+	}
+	return r, rest
 }

@@ -1,0 +1,173 @@
+package function
+
+import (
+	"math"
+	"strings"
+	"unicode/utf8"
+
+	"tumble/engine/internal/value"
+)
+
+const padDoc = " Longer text is cut to length. Empty padding or a negative length gives NULL."
+
+var cuttingFunctions = []*Function{
+	{
+		Name: "SUBSTRING",
+		Doc: "Returns the part of text that starts at a position and has a length, or runs to the end. " +
+			"The first character or byte is at 1, and the last at -1.",
+		Examples:  []Example{{"SUBSTRING('teapot', 4)", `"pot"`}, {"SUBSTRING('crème', -3, 2)", `"èm"`}},
+		Overloads: textAndBytes(Overload{Sig: "text TEXT, position INT, length INT? -> TEXT", Eval: substring}),
+	},
+	{
+		Name: "INSTR",
+		Doc: "Returns where part starts in text, counting from 1, or 0 if it is not there or an argument is NULL. " +
+			"The search begins at position; a negative one counts from the end and searches backwards. Occurrence picks a later match.",
+		Examples:  []Example{{"INSTR('banana', 'an')", "2"}, {"INSTR('banana', 'a', 1, 3)", "6"}, {"INSTR('banana', 'an', -1)", "4"}},
+		Overloads: []Overload{{Sig: "text STRING, part STRING, position INT?, occurrence INT? -> INT", Nulls: true, Eval: positionIn}},
+	},
+	{
+		Name:      "LPAD",
+		Doc:       "Repeats padding before text until it has a length." + padDoc,
+		Examples:  []Example{{"LPAD('42', 5, '0')", `"00042"`}},
+		Overloads: padding(true),
+	},
+	{
+		Name:      "RPAD",
+		Doc:       "Repeats padding after text until it has a length." + padDoc,
+		Examples:  []Example{{"RPAD('tea', 6, '.-')", `"tea.-."`}},
+		Overloads: padding(false),
+	},
+	{
+		Name:      "SPLIT",
+		Doc:       "Cuts text at each delimiter, keeping empty pieces. An empty delimiter gives each character or byte.",
+		Examples:  []Example{{"SPLIT('a,,b', ',')", `["a","","b"]`}, {"SPLIT('né', '')", `["n","é"]`}},
+		Overloads: textAndBytes(Overload{Sig: "text TEXT, delimiter TEXT -> ARRAY<TEXT>", Eval: splitText}),
+	},
+	{
+		Name: "SPLIT_TO_MAP",
+		Doc: "Cuts text into entries, and each entry into a key and a value, which ends at any second key_delimiter. " +
+			"An entry with no key_delimiter is skipped, and the last of equal keys wins. An empty delimiter gives NULL.",
+		Examples: []Example{{"SPLIT_TO_MAP('size=L;milk=no', ';', '=')", `{"size":"L","milk":"no"}`}},
+		Overloads: []Overload{{
+			Sig: "text STRING, entry_delimiter STRING, key_delimiter STRING -> MAP<STRING, STRING>", Eval: splitToMap,
+		}},
+	},
+}
+
+func substring(_ *Env, args []value.Value) value.Value {
+	kind, skip := args[0].Kind(), int(args[1].Int())-1
+	if skip < -1 {
+		skip += unitCount(args[0]) + 1
+	}
+	_, rest := cutUnits(kind, args[0].Str(), skip)
+	part, _ := cutUnits(kind, rest, intOr(args, 2, math.MaxInt))
+	return textValue(kind, part)
+}
+
+func positionIn(_ *Env, args []value.Value) value.Value {
+	text, part, position, occurrence := args[0].Str(), args[1].Str(), intOr(args, 2, 1), intOr(args, 3, 1)
+	at, length := -1, utf8.RuneCountInString(text)
+	switch {
+	case args[0].IsNull() || args[1].IsNull() || occurrence < 1 || max(position, -position) > max(length, 1):
+	case position > 0:
+		skipped, _ := cutUnits(value.KindString, text, position-1)
+		at = nthIndex(text, part, len(skipped), occurrence)
+	case position < 0:
+		searched, _ := cutUnits(value.KindString, text, length+position+1)
+		at = nthLastIndex(searched, part, occurrence)
+	}
+	if at < 0 {
+		return value.Int(0)
+	}
+	return value.Int(int32(utf8.RuneCountInString(text[:at]) + 1))
+}
+
+// nthIndex counts matches that overlap, as nthLastIndex does.
+func nthIndex(text, part string, from, n int) int {
+	for ; ; n-- {
+		i := strings.Index(text[from:], part)
+		if i >= 0 && n == 1 {
+			return from + i
+		}
+		if i < 0 || from+i == len(text) {
+			return -1
+		}
+		_, size := utf8.DecodeRuneInString(text[from+i:])
+		from += i + size
+	}
+}
+
+func nthLastIndex(text, part string, n int) int {
+	for ; ; n-- {
+		i := strings.LastIndex(text, part)
+		if n == 1 {
+			return i
+		}
+		if i <= 0 {
+			return -1
+		}
+		_, size := utf8.DecodeLastRuneInString(text[:i+len(part)])
+		text = text[:i+len(part)-size]
+	}
+}
+
+func padding(left bool) []Overload {
+	return textAndBytes(Overload{Sig: "text TEXT, length INT, padding TEXT -> TEXT", Eval: func(env *Env, args []value.Value) value.Value {
+		kind, length, pad, padLength := args[0].Kind(), int(args[1].Int()), args[2].Str(), unitCount(args[2])
+		if length < 0 || pad == "" {
+			return value.Null
+		}
+		text, _ := cutUnits(kind, args[0].Str(), length)
+		missing := max(length-unitCount(args[0]), 0)
+		if missing/padLength*len(pad) > maxResultBytes {
+			return env.Fail(errTooLong)
+		}
+		before, after := text, ""
+		if left {
+			before, after = "", text
+		}
+		out := append(env.Scratch[:0], before...)
+		for range missing / padLength {
+			out = append(out, pad...)
+		}
+		partial, _ := cutUnits(kind, pad, missing%padLength)
+		return env.built(kind, append(append(out, partial...), after...))
+	}})
+}
+
+func splitText(env *Env, args []value.Value) value.Value {
+	kind, text, delimiter := args[0].Kind(), args[0].Str(), args[1].Str()
+	pieces := strings.Count(text, delimiter) + 1
+	if delimiter == "" {
+		pieces = max(unitCount(args[0]), 1)
+	}
+	if pieces > maxResultItems {
+		return env.Fail(errTooManyItems)
+	}
+	items := env.Values(pieces)
+	for i := range items {
+		var piece string
+		if delimiter == "" {
+			piece, text = cutUnits(kind, text, 1)
+		} else {
+			piece, text, _ = strings.Cut(text, delimiter)
+		}
+		items[i] = textValue(kind, piece)
+	}
+	return value.Array(items)
+}
+
+func splitToMap(env *Env, args []value.Value) value.Value {
+	text, between, within := args[0].Str(), args[1].Str(), args[2].Str()
+	if between == "" || within == "" {
+		return value.Null
+	}
+	var entries mapBuilder
+	for entry := range strings.SplitSeq(text, between) {
+		if key, rest, found := strings.Cut(entry, within); found && !entries.full() {
+			item, _, _ := strings.Cut(rest, within)
+			entries.put(value.String(key), value.String(item))
+		}
+	}
+	return entries.result(env)
+}
