@@ -1,0 +1,135 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/IBM/sarama"
+)
+
+// A Group is a consumer group.
+type Group struct {
+	Name    string
+	State   string // as Kafka names it: Empty, Stable, PreparingRebalance...
+	Members []Member
+}
+
+// A Member is one consumer of a group.
+type Member struct {
+	ID, Host   string
+	Partitions map[string][]int32 // by topic
+}
+
+// Active reports whether the group has consumers. The state tells also for
+// those of Kafka 4's consumer protocol, whose members are not listed.
+func (g Group) Active() bool {
+	return len(g.Members) > 0 || !slices.Contains([]string{"", "Empty", "Dead"}, g.State)
+}
+
+// Groups returns every group, by name.
+func (c *Client) Groups(ctx context.Context) ([]Group, error) {
+	byName := map[string]Group{}
+	err := retry(ctx, askPatience, func() error {
+		m, err := c.metadata(ctx, anyTopic)
+		if err != nil {
+			return err
+		}
+		for _, addr := range m.addrs {
+			if err := c.groupsAt(ctx, addr, byName); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	groups := slices.SortedFunc(maps.Values(byName), func(a, b Group) int { return cmp.Compare(a.Name, b.Name) })
+	return groups, within(err, "list the groups")
+}
+
+// groupsAt adds the groups that one broker coordinates.
+func (c *Client) groupsAt(ctx context.Context, addr string, groups map[string]Group) error {
+	list, err := send(ctx, c.pool, addr, (*sarama.Broker).ListGroups, &sarama.ListGroupsRequest{Version: 4})
+	if err != nil {
+		return err
+	}
+	if err := replyError(list.Err, nil); err != nil || len(list.Groups) == 0 {
+		return err
+	}
+	reply, err := send(ctx, c.pool, addr, (*sarama.Broker).DescribeGroups,
+		&sarama.DescribeGroupsRequest{Version: 5, Groups: slices.Collect(maps.Keys(list.Groups))})
+	if err != nil {
+		return err
+	}
+	for _, d := range reply.Groups {
+		// A group that cannot be described is still listed, without members.
+		g := Group{Name: d.GroupId, State: cmp.Or(list.GroupsData[d.GroupId].GroupState, d.State)}
+		for _, id := range slices.Sorted(maps.Keys(d.Members)) {
+			member := Member{ID: id, Host: strings.TrimPrefix(d.Members[id].ClientHost, "/")}
+			if assignment, err := d.Members[id].GetMemberAssignment(); err == nil && assignment != nil && d.ProtocolType == "consumer" {
+				member.Partitions = assignment.Topics
+			}
+			g.Members = append(g.Members, member)
+		}
+		groups[g.Name] = g
+	}
+	return nil
+}
+
+// GroupOffsets returns what a group has committed, by topic and partition.
+func (c *Client) GroupOffsets(ctx context.Context, group string) (map[string]map[int32]int64, error) {
+	offsets := map[string]map[int32]int64{}
+	err := c.groupCoordinator(group).ask(ctx, askPatience, func(addr string) error {
+		reply, err := send(ctx, c.pool, addr, (*sarama.Broker).FetchOffset, &sarama.OffsetFetchRequest{Version: 7, ConsumerGroup: group})
+		if err != nil || reply.Err == sarama.ErrGroupIDNotFound {
+			return err
+		}
+		err = replyError(reply.Err, nil)
+		for topic, blocks := range reply.Blocks {
+			offsets[topic] = map[int32]int64{}
+			for partition, block := range blocks {
+				if err = cmp.Or(err, replyError(block.Err, nil)); block.Offset >= 0 {
+					offsets[topic][partition] = block.Offset
+				}
+			}
+		}
+		return err
+	})
+	return offsets, within(err, "read the offsets of group %s", group)
+}
+
+// SetGroupOffsets commits offsets, by topic and partition, for a group that has no members.
+func (c *Client) SetGroupOffsets(ctx context.Context, group string, offsets map[string]map[int32]int64) error {
+	err := c.commitOffsets(ctx, c.groupCoordinator(group), "", sarama.GroupGenerationUndefined, offsets)
+	if errors.Is(err, ErrRebalanced) {
+		return permanentf("group %s is in use; stop its consumers first", group)
+	}
+	return err
+}
+
+func (c *Client) commitOffsets(ctx context.Context, co *coordinator, member string, generation int32, offsets map[string]map[int32]int64) error {
+	request := &sarama.OffsetCommitRequest{Version: 8, ConsumerGroup: co.key, ConsumerID: member, ConsumerGroupGeneration: generation, RetentionTime: -1}
+	for topic, partitions := range offsets {
+		for partition, offset := range partitions {
+			request.AddBlockWithLeaderEpoch(topic, partition, offset, -1, 0, "")
+		}
+	}
+	err := co.ask(ctx, askPatience, func(addr string) error {
+		reply, err := send(ctx, c.pool, addr, (*sarama.Broker).CommitOffset, request)
+		if err != nil {
+			return err
+		}
+		for _, codes := range reply.Errors {
+			for _, code := range codes {
+				if code == sarama.ErrRebalanceInProgress || code == sarama.ErrIllegalGeneration || code == sarama.ErrUnknownMemberId {
+					return permanentf("%w", ErrRebalanced)
+				}
+				err = cmp.Or(err, replyError(code, nil))
+			}
+		}
+		return err
+	})
+	return within(err, "commit the offsets of group %s", co.key)
+}

@@ -1,0 +1,147 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"tumble/engine/internal/topic"
+	"tumble/engine/internal/value"
+	"tumble/parser"
+)
+
+func (t topicTool) count(ctx context.Context, name parser.Ident, options CountOptions) error {
+	found, err := resolveTopic(ctx, t.client, name)
+	if err != nil {
+		return err
+	}
+	if options.Estimate {
+		return t.estimate(ctx, found.Name, options.ByPartition)
+	}
+	return t.watch(ctx, found.Name, func(ctx context.Context, job *topic.Job, out output) error {
+		tallies, err := job.Count(ctx)
+		if err != nil {
+			return err
+		}
+		if !options.ByPartition {
+			return out.listing("", columnsOf("RECORDS BIGINT"), [][]any{{job.Records.Load()}})
+		}
+		// Whoever may not read the settings is given every cause.
+		config, unknown := t.client.TopicConfig(ctx, found.Name)
+		compacted := unknown != nil || strings.Contains(config["cleanup.policy"].Value, "compact")
+		var rows [][]any
+		for p, tally := range tallies {
+			rows = append(rows, []any{p, tally.Records, tally.Start, tally.End, tally.Estimate(), textOrNull(tally.Why(compacted))})
+		}
+		return out.listing("", columnsOf("PARTITION INTEGER", "RECORDS BIGINT", "START BIGINT", "END BIGINT", "ESTIMATE BIGINT", "DIFFERENCE STRING"), rows)
+	})
+}
+
+func (t topicTool) estimate(ctx context.Context, name string, byPartition bool) error {
+	ranges, err := t.client.Ranges(ctx, name)
+	if err != nil {
+		return err
+	}
+	var rows [][]any
+	var total int64
+	for p, r := range ranges {
+		rows, total = append(rows, []any{p, r.Start, r.End, r.End - r.Start}), total+r.End-r.Start
+	}
+	if byPartition {
+		return t.out.listing("", columnsOf("PARTITION INTEGER", "START BIGINT", "END BIGINT", "ESTIMATE BIGINT"), rows)
+	}
+	return t.out.listing("", columnsOf("ESTIMATE BIGINT"), [][]any{{total}})
+}
+
+// read gives records to raw or, if that is nil, emits them as rows.
+func (t topicTool) read(ctx context.Context, name parser.Ident, options ReadOptions, raw func([]Record) error) error {
+	found, err := resolveTopic(ctx, t.client, name)
+	if err != nil {
+		return err
+	}
+	return t.watch(ctx, found.Name, func(ctx context.Context, job *topic.Job, out output) error {
+		return job.Read(ctx, options, func(records []Record) error {
+			switch {
+			case len(records) == 0:
+				return beginRecords(out, options, raw == nil)
+			case raw != nil:
+				return raw(records)
+			}
+			for part := range slices.Chunk(records, 1024) {
+				if err := out.emit(Event{Rows: recordRows(part)}); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+	})
+}
+
+func beginRecords(out output, options ReadOptions, header bool) error {
+	if !options.FromBeginning && options.Last == nil && options.Group == "" {
+		how := "--from-beginning"
+		if header {
+			how = "FROM BEGINNING, or " + how + ","
+		}
+		if err := out.notice("Only new records are read; %s reads the earlier ones too.", how); err != nil {
+			return err
+		}
+	}
+	if !header {
+		return nil
+	}
+	h := &Header{Kind: Snapshot, Zone: out.zone.String()}
+	// Rows of a group are shown as they come, for they are committed then.
+	if options.Follow || options.Group != "" {
+		h.Kind = Push
+	}
+	h.Columns = columnsOf("ROWTIME BIGINT", "PARTITION INTEGER", "OFFSET BIGINT", "KEY STRING", "VALUE STRING", "HEADERS ARRAY<STRING>")
+	h.Columns[0].Instant = true
+	return out.emit(Event{Header: h})
+}
+
+func recordRows(records []Record) []Row {
+	rows := make([]Row, len(records))
+	for i, r := range records {
+		at := json.RawMessage("null")
+		if r.Time >= 0 {
+			at = strconv.AppendInt(nil, r.Time, 10)
+		}
+		headers := []byte("[")
+		for n, h := range r.Headers {
+			if n > 0 {
+				headers = append(headers, ',')
+			}
+			text := readableBytes(h.Key)
+			if h.Value != nil {
+				text += "=" + readableBytes(h.Value)
+			}
+			headers = value.AppendJSONString(headers, text)
+		}
+		rows[i].Values = []json.RawMessage{
+			at, strconv.AppendInt(nil, int64(r.Partition), 10), strconv.AppendInt(nil, r.Offset, 10),
+			bytesCell(r.Key), bytesCell(r.Value), append(headers, ']'),
+		}
+	}
+	return rows
+}
+
+func bytesCell(data []byte) json.RawMessage {
+	if data == nil {
+		return json.RawMessage("null")
+	}
+	return value.AppendJSONString(make([]byte, 0, len(data)+len(data)/4+2), readableBytes(data))
+}
+
+// readableBytes returns text as it is, and anything else in hexadecimal.
+func readableBytes(data []byte) string {
+	if utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 {
+		return string(data)
+	}
+	return "0x" + hex.EncodeToString(data)
+}
