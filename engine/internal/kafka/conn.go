@@ -1,0 +1,197 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+)
+
+const (
+	// dialTimeout bounds connecting to a broker and greeting it.
+	dialTimeout = 4 * time.Second
+	// brokerTimeout is how long a broker may work on a request.
+	brokerTimeout = 10 * time.Second
+	// maxSilence is how long a connection may move no byte before it counts as hung.
+	maxSilence = brokerTimeout + 5*time.Second
+	// maxIdle is how many unused connections a pool keeps to each broker.
+	maxIdle = 8
+)
+
+// A socket times out on silence. sarama's own deadline covers a whole reply,
+// which a large fetch over a slow link would never meet.
+type socket struct {
+	net.Conn
+	silence time.Duration
+}
+
+func (s *socket) Read(p []byte) (int, error) {
+	if err := s.SetReadDeadline(time.Now().Add(s.silence)); err != nil {
+		return 0, err
+	}
+	return s.Conn.Read(p)
+}
+
+func (s *socket) Write(p []byte) (written int, err error) {
+	const piece = 1 << 20
+	for written < len(p) && err == nil {
+		if err = s.SetWriteDeadline(time.Now().Add(s.silence)); err == nil {
+			var n int
+			n, err = s.Conn.Write(p[written:min(len(p), written+piece)])
+			written += n
+		}
+	}
+	return written, err
+}
+
+// Dial hands sarama the open socket, so that we can close it under a blocked call.
+func (s *socket) Dial(_, _ string) (net.Conn, error) { return s, nil }
+
+// A conn is a connection to a broker. It carries one request at a time.
+type conn struct {
+	*sarama.Broker
+	socket *socket
+	detach func() bool // from the life of its pool
+}
+
+// close may be called more than once, and interrupts a request.
+func (c *conn) close() {
+	_ = c.socket.Close()
+	_ = c.Close()
+}
+
+func (c *conn) discard() {
+	c.detach()
+	c.close()
+}
+
+// A pool lends each connection to one caller at a time, so that a long poll
+// delays nobody else and cancelling a request breaks no other.
+type pool struct {
+	config Config
+	life   context.Context
+	close  context.CancelFunc
+
+	mu   sync.Mutex
+	idle map[string][]*conn
+}
+
+// newPool returns a pool whose connections close when parent ends, if not before.
+func newPool(parent context.Context, config Config) *pool {
+	p := &pool{config: config, idle: map[string][]*conn{}}
+	p.life, p.close = context.WithCancel(parent)
+	return p
+}
+
+// call lends a connection to request, which returns only sarama's errors:
+// the codes within a reply are the caller's to read.
+func (p *pool) call(ctx context.Context, addr string, silence time.Duration, request func(*sarama.Broker) error) error {
+	c, err := p.take(ctx, addr)
+	if err != nil {
+		return p.blame(ctx, err)
+	}
+	c.socket.silence = silence
+	stop := context.AfterFunc(ctx, c.close)
+	err = request(c.Broker)
+	if stop() && err == nil {
+		p.put(addr, c)
+		return nil
+	}
+	c.discard()
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() == nil {
+		p.flush(addr)
+	}
+	return p.blame(ctx, requestError(addr, err))
+}
+
+// blame prefers the reason for an interruption to the error that it caused.
+func (p *pool) blame(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case p.life.Err() != nil:
+		return errClosed
+	}
+	return err
+}
+
+func (p *pool) take(ctx context.Context, addr string) (*conn, error) {
+	if err := errors.Join(ctx.Err(), p.life.Err()); err != nil {
+		return nil, err
+	}
+	p.mu.Lock()
+	idle := p.idle[addr]
+	if last := len(idle) - 1; last >= 0 {
+		defer p.mu.Unlock()
+		p.idle[addr] = idle[:last]
+		return idle[last], nil
+	}
+	p.mu.Unlock()
+	return p.dial(ctx, addr)
+}
+
+func (p *pool) put(addr string, c *conn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if len(p.idle[addr]) >= maxIdle {
+		c.discard()
+		return
+	}
+	p.idle[addr] = append(p.idle[addr], c)
+}
+
+// flush drops the unused connections to a broker: what broke one has likely broken all.
+func (p *pool) flush(addr string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range p.idle[addr] {
+		c.discard()
+	}
+	delete(p.idle, addr)
+}
+
+func (p *pool) dial(ctx context.Context, addr string) (*conn, error) {
+	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	defer context.AfterFunc(p.life, cancel)()
+	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
+	if err != nil {
+		return nil, unreachableError(addr, err)
+	}
+	c := &conn{Broker: sarama.NewBroker(addr), socket: &socket{Conn: tcp, silence: dialTimeout}}
+	config := p.config.sarama()
+	config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, c.socket
+	stop := context.AfterFunc(ctx, func() { _ = tcp.Close() })
+	err = c.Open(config)
+	if err == nil {
+		// Connected waits until sarama has asked which versions the broker speaks.
+		_, err = c.Connected()
+	}
+	if !stop() {
+		err = ctx.Err()
+	}
+	if err != nil {
+		c.close()
+		return nil, greetingError(addr, err)
+	}
+	c.detach = context.AfterFunc(p.life, c.close)
+	return c, nil
+}
+
+// send makes one request of the broker at addr, as in
+// send(ctx, p, addr, (*sarama.Broker).EndTxn, request). A request states the
+// newest version that we know, and sarama lowers that to the broker's.
+func send[Request, Reply any](ctx context.Context, p *pool, addr string,
+	method func(*sarama.Broker, Request) (Reply, error), request Request) (reply Reply, err error) {
+	err = p.call(ctx, addr, maxSilence, func(b *sarama.Broker) (err error) {
+		reply, err = method(b, request)
+		return err
+	})
+	return reply, err
+}

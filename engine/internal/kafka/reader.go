@@ -1,0 +1,224 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Forever is the end of a span that follows its partition.
+const Forever = math.MaxInt64
+
+// maxBatch is the most records in a Batch: few enough to stay in the processor's cache.
+const maxBatch = 1024
+
+// A Header is one of a record's headers.
+type Header struct{ Key, Value []byte }
+
+// A Record is a committed record. A nil Key or Value is a null.
+type Record struct {
+	Offset     int64
+	Time       int64 // Unix milliseconds; -1 if there is none
+	Key, Value []byte
+	Headers    []Header
+}
+
+// A Span is the offsets [From, To) of a partition.
+type Span struct {
+	Topic     string
+	Partition int32
+	From, To  int64
+}
+
+// A Batch is the next records of one span. One without records tells that Next,
+// Stable or End moved. Each span starts with a batch, even if it has no records.
+type Batch struct {
+	Span        int // index into ReaderConfig.Spans
+	Records     []Record
+	Next        int64 // everything below has been given; at most the span's To
+	Stable, End int64 // of the partition, as in Range
+}
+
+// ReaderConfig says what a Reader reads.
+type ReaderConfig struct {
+	Spans      []Span
+	FetchBytes int32         // the most to fetch at once for one span; 0 for the default
+	Patience   time.Duration // how long to retry; 0 for ever
+	// OnTrouble, if set, is told from within Poll why reading is held up, and nil when it has recovered.
+	OnTrouble func(error)
+}
+
+// A Reader reads the committed records of some spans. It has one fetch in
+// flight to each leader while the caller works on the reply before.
+//
+// All its state belongs to the goroutine that calls Poll. Requests run in
+// goroutines of their own, and hand back a function for Poll to apply.
+type Reader struct {
+	client *Client
+	config ReaderConfig
+	life   context.Context
+	stop   context.CancelFunc
+	tasks  sync.WaitGroup
+	// closing keeps a task from starting while Close waits for the rest.
+	closing sync.Mutex
+
+	results chan func()
+	resumed chan struct{}
+
+	cursors  []cursor
+	ready    []*cursor // those with blocks, in turn
+	unread   int       // cursors that have not been given to their end
+	topicIDs map[string]string
+	fetches  map[string]*fetch // in flight, by leader
+	locating bool
+	failures int  // rounds of failure in a row
+	troubled bool // OnTrouble was last given an error
+	err      error
+	batch    Batch
+}
+
+// A cursor is the state of one span.
+type cursor struct {
+	Span
+	index  int
+	paused atomic.Bool
+
+	blocks      []block // fetched and not yet given
+	next        int64   // where the next fetch starts
+	stable, end int64   // as last fetched; -1 before the first reply
+	bytes       int32   // to ask for
+	leader      string  // empty if it must be looked up
+	fetching    bool
+	heard       time.Time // when the topic was last known to be the same one
+	failing     time.Time // since when; zero if all is well
+}
+
+// fetched reports whether nothing remains to be fetched.
+func (c *cursor) fetched() bool { return c.end >= 0 && c.next >= c.To }
+
+// NewReader returns a Reader, which starts at the first Poll.
+func (c *Client) NewReader(config ReaderConfig) *Reader {
+	config.FetchBytes = min(cmp.Or(max(config.FetchBytes, 0), defaultFetchBytes), maxFetchBytes)
+	r := &Reader{
+		client: c, config: config,
+		results: make(chan func()), resumed: make(chan struct{}, 1),
+		cursors: make([]cursor, len(config.Spans)), unread: len(config.Spans),
+		topicIDs: map[string]string{}, fetches: map[string]*fetch{},
+	}
+	r.life, r.stop = context.WithCancel(c.pool.life)
+	for i, span := range config.Spans {
+		r.cursors[i] = cursor{Span: span, index: i, next: span.From, stable: -1, end: -1, bytes: min(config.FetchBytes, firstFetchBytes)}
+	}
+	return r
+}
+
+// Poll waits for the next batch, which is valid until the next Poll; the bytes
+// and headers of its records are never overwritten. It returns io.EOF once every
+// span has reached its end, a *GoneError for an offset that is out of range, and
+// ErrNoTopic or ErrRecreated for a topic that has gone. After ctx's own error
+// the Reader can be polled again; any other is final.
+func (r *Reader) Poll(ctx context.Context) (*Batch, error) {
+	for {
+		switch {
+		case ctx.Err() != nil:
+			return nil, ctx.Err()
+		case r.life.Err() != nil:
+			return nil, errClosed
+		case r.err != nil:
+			return nil, r.err
+		case r.unread == 0:
+			return nil, io.EOF
+		case r.give():
+			return &r.batch, nil
+		}
+		r.schedule()
+		select {
+		case apply := <-r.results:
+			apply()
+			r.schedule()
+		case <-r.resumed:
+		case <-ctx.Done():
+		case <-r.life.Done():
+		}
+	}
+}
+
+// give fills r.batch from the first cursor in turn that is not paused.
+func (r *Reader) give() bool {
+	for range r.ready {
+		c := r.ready[0]
+		r.ready = r.ready[1:]
+		paused := c.paused.Load()
+		if !paused {
+			r.fill(c)
+		}
+		if len(c.blocks) > 0 {
+			r.ready = append(r.ready, c)
+		} else if c.fetched() {
+			r.unread--
+		}
+		if !paused {
+			return true
+		}
+	}
+	// An idle Reader should not hold on to its last reply.
+	clear(r.batch.Records)
+	r.batch.Records = r.batch.Records[:0]
+	return false
+}
+
+func (r *Reader) fill(c *cursor) {
+	b := &c.blocks[0]
+	if r.batch.Records == nil && len(b.batches) > 0 {
+		r.batch.Records = make([]Record, 0, maxBatch)
+	}
+	before := r.batch.Records
+	records := b.take(before[:0])
+	if len(records) < len(before) {
+		clear(before[len(records):])
+	}
+	r.batch = Batch{Span: c.index, Records: records, Next: b.next, Stable: c.stable, End: c.end}
+	if len(b.batches) > 0 {
+		r.batch.Next = records[len(records)-1].Offset + 1
+	} else {
+		c.blocks = c.blocks[1:]
+	}
+}
+
+// Pause stops or resumes a span: Poll gives nothing of a paused one. Any goroutine may call it.
+func (r *Reader) Pause(span int, paused bool) {
+	if was := r.cursors[span].paused.Swap(paused); was && !paused {
+		select {
+		case r.resumed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Close ends the Reader's requests. Any goroutine may call it.
+func (r *Reader) Close() error {
+	r.closing.Lock()
+	r.stop()
+	r.closing.Unlock()
+	r.tasks.Wait()
+	return nil
+}
+
+// start runs task in a goroutine, and has Poll apply its result.
+func (r *Reader) start(task func() (apply func())) {
+	r.closing.Lock()
+	defer r.closing.Unlock()
+	if r.life.Err() != nil {
+		return
+	}
+	r.tasks.Go(func() {
+		select {
+		case r.results <- task():
+		case <-r.life.Done():
+		}
+	})
+}

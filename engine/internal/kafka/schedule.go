@@ -1,0 +1,190 @@
+package kafka
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+// quietFailures is how many rounds of failure pass unreported: a leader that moves is no trouble.
+const quietFailures = 3
+
+// schedule starts the requests that the Reader's spans need.
+func (r *Reader) schedule() {
+	if r.err != nil {
+		return
+	}
+	var lost []*cursor
+	fresh := map[string]*fetch{}
+	for i := range r.cursors {
+		c := &r.cursors[i]
+		if c.fetching || c.fetched() || len(c.blocks) > 1 || c.paused.Load() {
+			continue
+		}
+		switch busy := r.fetches[c.leader]; {
+		case c.leader == "":
+			lost = append(lost, c)
+		case busy == nil:
+			if fresh[c.leader] == nil {
+				fresh[c.leader] = &fetch{leader: c.leader, wait: true}
+			}
+			fresh[c.leader].include(c, r.topicIDs[c.Topic])
+		case busy.wait && !busy.covers(c):
+			// A resumed span must not sit out another's long poll.
+			busy.cancel()
+		}
+	}
+	for _, f := range fresh {
+		r.startFetch(f)
+	}
+	if len(lost) > 0 && !r.locating {
+		r.startLocating(lost)
+	}
+}
+
+func (r *Reader) startFetch(f *fetch) {
+	ctx, cancel := context.WithCancel(r.life)
+	f.cancel, r.fetches[f.leader] = cancel, f
+	silence := maxSilence
+	if r.config.Patience > 0 {
+		silence = min(silence, longPoll+r.config.Patience)
+	}
+	r.start(func() func() {
+		defer cancel()
+		f.run(ctx, r.client, silence)
+		abandoned := ctx.Err() != nil
+		return func() {
+			delete(r.fetches, f.leader)
+			for i := range f.parts {
+				f.parts[i].cursor.fetching = false
+			}
+			if !abandoned {
+				r.finishFetch(f)
+			}
+		}
+	})
+}
+
+func (r *Reader) finishFetch(f *fetch) {
+	var trouble error
+	for i := range f.parts {
+		p := &f.parts[i]
+		if p.err != nil {
+			trouble = r.fail(p.cursor, p.err)
+			continue
+		}
+		c := p.cursor
+		c.heard, c.failing = f.answered, time.Time{}
+		c.bytes = p.nextSize(r.config.FetchBytes)
+		if !p.answered || p.next == c.next && p.stable == c.stable && p.end == c.end {
+			continue
+		}
+		c.next, c.stable, c.end = p.next, p.stable, p.end
+		if c.blocks = append(c.blocks, p.block); len(c.blocks) == 1 {
+			r.ready = append(r.ready, c)
+		}
+	}
+	r.report(trouble)
+}
+
+// startLocating looks up the leaders of the cursors, after a pause if the last try failed.
+func (r *Reader) startLocating(lost []*cursor) {
+	var topics []string
+	for _, c := range lost {
+		if !slices.Contains(topics, c.Topic) {
+			topics = append(topics, c.Topic)
+		}
+	}
+	r.locating = true
+	pause := backOff(r.failures)
+	r.start(func() func() {
+		var m clusterView
+		err := sleep(r.life, pause)
+		if err == nil {
+			m, err = r.client.metadata(r.life, topics...)
+		}
+		answered := time.Now()
+		return func() {
+			r.locating = false
+			var trouble error
+			for _, topic := range topics {
+				t, err := r.find(m, err, topic)
+				trouble = worse(trouble, r.place(lost, topic, t, err, answered))
+			}
+			r.report(trouble)
+		}
+	})
+}
+
+// find returns a topic's layout, and checks that it is the topic that was first seen under that name.
+func (r *Reader) find(m clusterView, asked error, topic string) (t layout, err error) {
+	if asked != nil {
+		return t, asked
+	}
+	if id, seen := r.topicIDs[topic]; seen {
+		return m.findAgain(topic, id)
+	}
+	if t, err = m.find(topic); err == nil {
+		r.topicIDs[topic] = t.ID
+	}
+	return t, err
+}
+
+// place gives the cursors of one topic their leaders.
+func (r *Reader) place(lost []*cursor, topic string, t layout, found error, answered time.Time) (trouble error) {
+	for _, c := range lost {
+		if c.Topic != topic {
+			continue
+		}
+		err := found
+		if err == nil {
+			c.leader, err = t.leader(c.Partition)
+			c.heard = answered
+		}
+		if err != nil {
+			trouble = r.fail(c, err)
+		}
+	}
+	return trouble
+}
+
+// fail has the cursor look for its leader again, or ends the Reader.
+func (r *Reader) fail(c *cursor, err error) error {
+	err = within(err, "read topic %s", c.Topic)
+	c.leader = ""
+	if c.failing.IsZero() {
+		c.failing = time.Now()
+	}
+	if r.err == nil && (!repeatable(err) || r.config.Patience > 0 && time.Since(c.failing) > r.config.Patience) {
+		r.err = err
+	}
+	return err
+}
+
+// report counts a round of failure, or notices that the last failing span has recovered.
+func (r *Reader) report(trouble error) {
+	if trouble != nil {
+		if r.failures++; r.failures > quietFailures && r.err == nil {
+			r.tell(trouble)
+		}
+		return
+	}
+	if r.failures == 0 {
+		return
+	}
+	for i := range r.cursors {
+		if c := &r.cursors[i]; !c.failing.IsZero() && !c.paused.Load() {
+			return
+		}
+	}
+	if r.failures = 0; r.troubled {
+		r.tell(nil)
+	}
+}
+
+func (r *Reader) tell(trouble error) {
+	r.troubled = trouble != nil
+	if r.config.OnTrouble != nil {
+		r.config.OnTrouble(trouble)
+	}
+}

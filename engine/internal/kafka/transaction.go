@@ -1,0 +1,220 @@
+package kafka
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+)
+
+const (
+	// transactionTimeout is how long a dead writer can hold up the readers of its topic.
+	transactionTimeout = time.Minute
+	// abortTimeout is how long Close waits for the coordinator.
+	abortTimeout = time.Second
+)
+
+// A SourceOffset is the next offset to read from a partition.
+type SourceOffset struct {
+	Topic     string
+	Partition int32
+	Offset    int64
+}
+
+// A transaction is a transactional id's dealings with its coordinator.
+type transaction struct {
+	client      *Client
+	id          string
+	producer    producer
+	coordinator *coordinator
+	group       *coordinator   // of the last commit
+	open        bool           // the coordinator may have begun one
+	added       map[int32]bool // the partitions in it
+}
+
+// processSuffix ends the transactional ids on the embedded broker. After a
+// crash, that broker confuses the open transaction of an id with its next one.
+var processSuffix = sync.OnceValue(func() string { return rand.Text()[:8] })
+
+func (c *Client) newTransaction(ctx context.Context, id string) (*transaction, error) {
+	if c.config.Embedded {
+		if err := c.abortEarlier(ctx, id+"@"); err != nil {
+			return nil, err
+		}
+		id += "@" + processSuffix()
+	}
+	return c.fence(ctx, id)
+}
+
+// abortEarlier ends what other processes left open under the same id, which a new suffix does not fence.
+func (c *Client) abortEarlier(ctx context.Context, prefix string) error {
+	var reply *sarama.ListTransactionsResponse
+	err := retry(ctx, askPatience, func() (err error) {
+		reply, err = sendAny(ctx, c, (*sarama.Broker).ListTransactions, &sarama.ListTransactionsRequest{StateFilters: []string{"Ongoing"}})
+		if err != nil {
+			return err
+		}
+		return replyError(reply.ErrorCode, nil)
+	})
+	if err != nil {
+		return err
+	}
+	for _, open := range reply.TransactionStates {
+		if suffix, ok := strings.CutPrefix(open.TransactionalID, prefix); ok && len(suffix) == len(processSuffix()) {
+			if _, err := c.fence(ctx, open.TransactionalID); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// fence takes over a transactional id, and returns once its last transaction has ended.
+func (c *Client) fence(ctx context.Context, id string) (*transaction, error) {
+	t := &transaction{
+		client: c, id: id, added: map[int32]bool{},
+		coordinator: &coordinator{client: c, kind: sarama.CoordinatorTransaction, key: id},
+	}
+	err := t.coordinator.ask(ctx, writePatience, func(addr string) (err error) {
+		t.producer, err = producerOf(send(ctx, c.pool, addr, (*sarama.Broker).InitProducerID, initRequest(&id)))
+		return err
+	})
+	if Permanent(err) && !errors.Is(err, errClosed) {
+		err = fmt.Errorf("%w; to do without transactions, SET 'processing.guarantee' = 'at_least_once'", err)
+	}
+	return t, within(err, "start transactions")
+}
+
+func initRequest(id *string) *sarama.InitProducerIDRequest {
+	return &sarama.InitProducerIDRequest{
+		Version: 4, TransactionalID: id, TransactionTimeout: transactionTimeout, ProducerID: -1, ProducerEpoch: -1,
+	}
+}
+
+func producerOf(reply *sarama.InitProducerIDResponse, err error) (producer, error) {
+	if err != nil {
+		return producer{}, err
+	}
+	return producer{reply.ProducerID, reply.ProducerEpoch}, replyError(reply.Err, nil)
+}
+
+func (t *transaction) addPartitions(ctx context.Context, topic string, partitions []int32) error {
+	var fresh []int32
+	for _, p := range partitions {
+		if !t.added[p] {
+			fresh, t.added[p] = append(fresh, p), true
+		}
+	}
+	if len(fresh) == 0 {
+		return nil
+	}
+	t.open = true
+	return t.coordinator.ask(ctx, writePatience, func(addr string) error {
+		reply, err := send(ctx, t.client.pool, addr, (*sarama.Broker).AddPartitionsToTxn, &sarama.AddPartitionsToTxnRequest{
+			Version: 3, TransactionalID: t.id, ProducerID: t.producer.id, ProducerEpoch: t.producer.epoch,
+			TopicPartitions: map[string][]int32{topic: fresh},
+		})
+		if err != nil {
+			return err
+		}
+		return t.partitionErrors(ctx, reply.Errors)
+	})
+}
+
+func (t *transaction) addOffsets(ctx context.Context, group string, offsets []SourceOffset, metadata string) error {
+	if len(offsets) == 0 {
+		return nil
+	}
+	t.open = true
+	err := t.coordinator.ask(ctx, writePatience, func(addr string) error {
+		reply, err := send(ctx, t.client.pool, addr, (*sarama.Broker).AddOffsetsToTxn, &sarama.AddOffsetsToTxnRequest{
+			Version: 3, TransactionalID: t.id, ProducerID: t.producer.id, ProducerEpoch: t.producer.epoch, GroupID: group,
+		})
+		if err != nil {
+			return err
+		}
+		return replyError(reply.Err, nil)
+	})
+	if err != nil {
+		return err
+	}
+	topics := map[string][]*sarama.PartitionOffsetMetadata{}
+	for _, o := range offsets {
+		topics[o.Topic] = append(topics[o.Topic],
+			&sarama.PartitionOffsetMetadata{Partition: o.Partition, Offset: o.Offset, LeaderEpoch: -1, Metadata: &metadata})
+	}
+	if t.group == nil || t.group.key != group {
+		t.group = t.client.groupCoordinator(group)
+	}
+	return t.group.ask(ctx, writePatience, func(addr string) error {
+		reply, err := send(ctx, t.client.pool, addr, (*sarama.Broker).TxnOffsetCommit, &sarama.TxnOffsetCommitRequest{
+			Version: 3, TransactionalID: t.id, ProducerID: t.producer.id, ProducerEpoch: t.producer.epoch,
+			GroupID: group, GenerationID: -1, Topics: topics,
+		})
+		if err != nil {
+			return err
+		}
+		return t.partitionErrors(ctx, reply.Topics)
+	})
+}
+
+// partitionErrors returns the worst error in a reply. A coordinator that does
+// not know a topic may only be behind, so that is checked.
+func (t *transaction) partitionErrors(ctx context.Context, topics map[string][]*sarama.PartitionError) (worst error) {
+	for topic, partitions := range topics {
+		unknown := false
+		for _, p := range partitions {
+			worst = worse(worst, replyError(p.Err, nil))
+			unknown = unknown || p.Err == sarama.ErrUnknownTopicOrPartition
+		}
+		if unknown {
+			_, err := t.client.locate(ctx, topic)
+			worst = worse(worst, err)
+		}
+	}
+	return worst
+}
+
+func (t *transaction) end(ctx context.Context, commit bool) error {
+	if !t.open {
+		return nil
+	}
+	err := t.coordinator.ask(ctx, writePatience, func(addr string) error {
+		reply, err := send(ctx, t.client.pool, addr, (*sarama.Broker).EndTxn, &sarama.EndTxnRequest{
+			Version: 3, TransactionalID: t.id, ProducerID: t.producer.id, ProducerEpoch: t.producer.epoch, TransactionResult: commit,
+		})
+		switch {
+		case err == nil:
+			return replyError(reply.Err, nil)
+		case commit && ctx.Err() == nil:
+			// Were this repeated, the first request could arrive late and commit half
+			// of the next transaction. A new Writer has a new epoch, which shuts it out.
+			return &failure{text: "the outcome is unknown: " + err.Error(), final: true}
+		}
+		return err
+	})
+	if err == nil {
+		t.open = false
+		clear(t.added)
+	}
+	return err
+}
+
+func (t *transaction) abort() error {
+	ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
+	defer cancel()
+	err := t.end(ctx, false)
+	t.open = false
+	switch {
+	case errors.Is(err, ErrFenced): // whoever fenced it has ended it
+		return nil
+	case errors.Is(err, context.DeadlineExceeded):
+		return errors.New("the coordinator did not answer in time")
+	}
+	return err
+}
