@@ -1,0 +1,69 @@
+package serde
+
+import (
+	"fmt"
+	"testing"
+
+	"tumble/engine/internal/value"
+)
+
+var saleColumns = []value.Field{
+	column("ID", bigint), column("AT", timestamp), column("SHOP", text), column("ITEM", text),
+	column("QTY", integer), column("PRICE", double), column("PAID", boolean),
+}
+
+const (
+	jsonSale      = `{"id":%d,"at":"2025-01-31T08:00:00.000Z","shop":"shop-%d","item":"green tea, 250 g","qty":%d,"price":%d.25,"paid":true}`
+	delimitedSale = `%d,2025-01-31T08:00:00.000Z,shop-%d,"green tea, 250 g",%d,%d.25,true`
+)
+
+// sales returns records that are about 125 bytes long as JSON.
+func sales(layout string) [][]byte {
+	records := make([][]byte, 1024)
+	for i := range records {
+		records[i] = fmt.Appendf(nil, layout, 1_000_000+i, i*7919%1000, i%12, i*31%200)
+	}
+	return records
+}
+
+func TestNoAllocationPerRecord(t *testing.T) {
+	for f, layout := range map[Format]string{asJSON: jsonSale, asDelimited: delimitedSale} {
+		columns := append([]value.Field{column("ID", value.DecimalType(12, 2))}, saleColumns[1:]...)
+		r, record := newReader(t, f, columns), sales(layout)[5]
+		e, _ := f.NewEncoder(columns)
+		out := make([]byte, 0, 512)
+		if n := testing.AllocsPerRun(100, func() {
+			if err := r.decode(record); err != nil {
+				t.Fatal(err)
+			}
+			out, _, _ = e.Append(out[:0], r.row)
+		}); n != 0 {
+			t.Errorf("%s: %v allocations to read and write a record", f.Name, n)
+		}
+	}
+}
+
+func BenchmarkDecode(b *testing.B) {
+	two := []bool{2: true, 5: true, 6: false}
+	for _, bench := range []struct {
+		name   string
+		format Format
+		layout string
+		used   []bool
+	}{
+		{"JSON/two", asJSON, jsonSale, two},
+		{"JSON/all", asJSON, jsonSale, nil},
+		{"DELIMITED/two", asDelimited, delimitedSale, two},
+	} {
+		b.Run(bench.name, func(b *testing.B) {
+			r, records := newReader(b, bench.format, saleColumns, bench.used...), sales(bench.layout)
+			b.SetBytes(int64(len(records[500])))
+			b.ReportAllocs()
+			for i := 0; b.Loop(); i++ {
+				if err := r.decode(records[i&1023]); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
