@@ -1,0 +1,45 @@
+package engine
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+)
+
+// Config says which cluster an engine reads, and where it keeps its state.
+type Config struct {
+	// Brokers are host:port addresses. With none, an embedded broker keeps its
+	// topics in the data folder.
+	Brokers []string
+	// DataDir is the data folder; by default, DefaultDataDir.
+	DataDir string
+	// Memory is the budget, in bytes, for what queries hold in memory. What does
+	// not fit goes to disk. The default is 1 GiB.
+	Memory int64
+}
+
+func (c Config) dataDir() (string, error) {
+	if c.DataDir != "" {
+		return c.DataDir, nil
+	}
+	return DefaultDataDir()
+}
+
+// DefaultDataDir returns tumble's place in the user's data folder.
+func DefaultDataDir() (string, error) {
+	base := os.Getenv("XDG_DATA_HOME")
+	var err error
+	switch {
+	case filepath.IsAbs(base):
+	case runtime.GOOS == "darwin", runtime.GOOS == "windows":
+		base, err = os.UserConfigDir()
+	default:
+		base, err = os.UserHomeDir()
+		base = filepath.Join(base, ".local", "share")
+	}
+	if err != nil {
+		return "", fmt.Errorf("cannot find a place for the data folder (%w): name one with --data-dir", err)
+	}
+	return filepath.Join(base, "tumble"), nil
+}

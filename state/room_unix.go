@@ -1,0 +1,13 @@
+//go:build linux || darwin || freebsd
+
+package state
+
+import "syscall"
+
+func freeBytes(dir string) (free uint64, known bool) {
+	var disk syscall.Statfs_t
+	if syscall.Statfs(dir, &disk) != nil || disk.Blocks == 0 {
+		return 0, false
+	}
+	return uint64(max(disk.Bavail, 0)) * uint64(disk.Bsize), true
+}
