@@ -109,7 +109,7 @@ func (t *table) each(visit func(row) error) error {
 }
 
 func (t *table) ragged(r row, short bool, want int) error {
-	fix := fmt.Sprintf("a cell that holds %q needs quotes; --delimiter and --header-line say how to cut the file", t.start.delimiter)
+	fix := fmt.Sprintf("a cell that holds %q needs quotes; --columns gives all the names; --delimiter and --header-line say how to cut the file", t.start.delimiter)
 	if short {
 		fix = "--pad makes the missing cells NULL"
 	}
@@ -151,7 +151,7 @@ func (t *table) settle() error {
 				t.header.line, i+1, c.sample.line, c.sample.text)
 		}
 		if c.odd.line == t.first.line && c.words == 1 && c.numbers.count > 2 && !c.asWritten {
-			return fmt.Errorf("line %d: %q stands above the numbers of %s, as a unit or a second header would (--skip-lines %[1]d leaves the row out; --text %[3]q keeps the column as text)",
+			return fmt.Errorf("line %d: %q stands above the numbers of %s, as a unit would (--skip-lines %[1]d leaves the row out; --null %[2]q makes it NULL; --text %[3]q keeps the column as text)",
 				c.odd.line, c.odd.text, c.name)
 		}
 		if err := c.settle(t.loader, habits); err != nil {

@@ -1,0 +1,220 @@
+package load
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
+	"golang.org/x/text/encoding/unicode"
+)
+
+func values(f File) string {
+	var lines []string
+	for _, r := range f.Records {
+		lines = append(lines, string(r.Value))
+	}
+	return strings.Join(lines, " ")
+}
+
+func encode(t *testing.T, enc encoding.Encoding, text string) string {
+	t.Helper()
+	out, err := enc.NewEncoder().String(text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return out
+}
+
+func pack(t *testing.T, text string) string {
+	t.Helper()
+	var out bytes.Buffer
+	w := gzip.NewWriter(&out)
+	if _, err := w.Write([]byte(text)); err != nil || w.Close() != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func TestEveryWayOfSavingGivesTheSameRecords(t *testing.T) {
+	const clean = "id,café,price,day,open\n007,Zoë,1234.50,2025-01-31,true\n12,,-3,2025-02-01,false\n"
+	const first = `{"id":"007","café":"Zoë","price":1234.50,"day":"2025-01-31","open":true}`
+	const second = `{"id":"12","café":null,"price":-3,"day":"2025-02-01","open":false}`
+	respell := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }
+	for name, text := range map[string]string{
+		"clean":             clean,
+		"BOM and CRLF":      "\ufeff" + respell("\n", "\r\n"),
+		"CR":                respell("\n", "\r"),
+		"no last line end":  strings.TrimSpace(clean),
+		"tabs":              respell(",", "\t"),
+		"pipes":             respell(",", "|"),
+		"continental":       respell("1234.50", "1.234,50", "2025-01-31", "31.01.2025", "2025-02-01", "01.02.2025", ",", ";"),
+		"American":          respell("1234.50", `"1,234.50"`, "2025-01-31", "1/31/2025", "2025-02-01", "2/1/2025", "true", "TRUE"),
+		"month names":       respell("2025-01-31", "31-Jan-25", "2025-02-01", "1 February 2025", "-3", "−3"),
+		"spaces":            respell(",", " , ", "\n", " \n"),
+		"quotes":            strings.TrimSuffix(`"`+respell(",", `", "`, "\n", "\" \n\""), `"`),
+		"blank rows":        respell("\n", "\n\n,,,,\n  \n"),
+		"trailing comma":    respell("\n", ",\n"),
+		"title":             "Cafés in the \"old\" town\n\n" + clean,
+		"padded title":      "Cafés,,,,\n" + clean,
+		"details":           "Report,Cafés\nExported,2025-03-01\n\n" + clean,
+		"comment":           "# id, name and price\n" + clean,
+		"Excel's hint":      "sep=:\n" + respell(",", ":"),
+		"joined files":      respell("\n12", "\n\ufeffid,café,price,day,open\n12"),
+		"Latin-1":           encode(t, charmap.ISO8859_1, clean),
+		"UTF-16":            encode(t, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), clean),
+		"UTF-16 unmarked":   encode(t, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), clean),
+		"gzip":              pack(t, clean),
+		"JSON Lines":        "\ufeff" + first + "\r\n\r\n" + second,
+		"JSON array":        "[\n  " + strings.ReplaceAll(first, ",", ",\n    ") + " ,\n  " + second + "\n]\n",
+		"JSON side by side": first + second,
+	} {
+		if f, err := Read(strings.NewReader(text), "-", Options{}); err != nil || values(f) != first+" "+second {
+			t.Errorf("%s: got %s, %v", name, values(f), err)
+		}
+	}
+}
+
+func TestCells(t *testing.T) {
+	for _, c := range []struct{ text, want, note string }{
+		{"n\n1.50\n1e3\n+4\n.5\n12345678901234567890.123\n", `{"n":1.50} {"n":1e3} {"n":4} {"n":0.5} {"n":12345678901234567890.123}`, ""},
+		{"n\n1\n12345678901234567890\n", `{"n":"1"} {"n":"12345678901234567890"}`, ""},
+		{"tel,ip\n+447700900123,192.168.100.200\n", `{"tel":"+447700900123","ip":"192.168.100.200"}`, "may be a code"},
+		{"n,land\n1,NA\nNA,ZA\n", `{"n":1,"land":"NA"} {"n":null,"land":"ZA"}`, `"NA" (line 3) is read as NULL`},
+		{"n\n1\n2\nmany\n", `{"n":"1"} {"n":"2"} {"n":"many"}`, `line 4 has "many"`},
+		{"a;b\n1.234;0,5\n", `{"a":1234,"b":0.5}`, `"1.234" is read as 1234`},
+		{"a,b\n1.234,x\n", `{"a":1.234,"b":"x"}`, ""},
+		{"a,b\n13/02/2025,01/02/2025 1:05 PM\n", `{"a":"2025-02-13","b":"2025-02-01 13:05:00"}`, "is read as"},
+		{"v\n1.2.24\n", `{"v":"1.2.24"}`, ""},
+		{"a,b\n\"x,\"\"y\"\"\nz\",\" p \"\n", `{"a":"x,\"y\"\nz","b":" p "}`, ""},
+		{"a\tb\tc\n7\t\"Big\" lot\t12\n8\t5\" nail\t3\n", `{"a":7,"b":"\"Big\" lot","c":12} {"a":8,"b":"5\" nail","c":3}`, ""},
+		{"a\tb\n\"x\t1\ny\"\t2\n", `{"a":"x\t1\ny","b":2}`, "--no-quotes"},
+		{"id,ID\n1,2\n", `{"id":1,"ID":2}`, ""},
+		{"Sales\na,b\nx,y\n", `{"a":"x","b":"y"}`, "header is taken to be line 2"},
+		{"a,b\n", "", ""},
+		{"", "", "empty"},
+		{`{"n": 1.0e0, "s": "\u00e9 <"}`, `{"n":1.0e0,"s":"\u00e9 <"}`, ""},
+	} {
+		f, err := Read(strings.NewReader(c.text), "-", Options{})
+		if err != nil || values(f) != c.want || !strings.Contains(strings.Join(f.Notes, "\n"), c.note) {
+			t.Errorf("%q: got %s, %q, %v", c.text, values(f), f.Notes, err)
+		}
+	}
+}
+
+func TestARefusalNamesTheLineAndAFlagThatSettlesIt(t *testing.T) {
+	for _, c := range []struct {
+		text    string
+		line    int
+		flag    string
+		settled Options
+		want    string
+	}{
+		{"a,b\nx,1\ny\n", 3, "--pad", Options{Pad: true}, `{"a":"x","b":1} {"a":"y","b":null}`},
+		{"a,b\nx,1\ny,z,2\n", 3, "--skip-bad-rows", Options{SkipBadRows: true}, `{"a":"x","b":1}`},
+		{"a,b\nx,\ny,z,\n", 3, "--skip-bad-rows", Options{SkipBadRows: true}, `{"a":"x","b":null}`},
+		{"a,b\nr,1,2\ns,3,4\n", 2, "--columns", Options{Columns: []string{"r", "a", "b"}}, `{"r":"r","a":1,"b":2} {"r":"s","a":3,"b":4}`},
+		{"a,a\n1,2\n", 1, "--columns", Options{Columns: []string{"a", "b"}}, `{"a":1,"b":2}`},
+		{",a\n0,x\n", 1, "--columns", Options{Columns: []string{"i", "a"}}, `{"i":0,"a":"x"}`},
+		{"x,1\ny,2\n", 1, "--no-header", Options{NoHeader: true}, `{"C1":"x","C2":1} {"C1":"y","C2":2}`},
+		{"land,2024\nx,2\n", 1, "--header-line 1", Options{HeaderLine: 1}, `{"land":"x","2024":2}`},
+		{"name\nAda\nLee, Bo\n", 3, "--delimiter", Options{Delimiter: "tab"}, `{"name":"Ada"} {"name":"Lee, Bo"}`},
+		{"a;b\nx;1.234\n", 2, "--decimal point", Options{Decimal: "point"}, `{"a":"x","b":1.234}`},
+		{"a;b\nx;1,234\n", 2, "--decimal comma", Options{Decimal: "comma"}, `{"a":"x","b":1.234}`},
+		{"a;b\nx;1.5\ny;2,5\n", 3, `--text "b"`, Options{Text: []string{"B"}}, `{"a":"x","b":"1.5"} {"a":"y","b":"2,5"}`},
+		{"d\n01/02/2025\n", 2, "--dates mdy", Options{Dates: "mdy"}, `{"d":"2025-01-02"}`},
+		{"d\n13/02/2025\n02/13/2025\n", 3, "--skip-lines 3", Options{SkipLines: []int{3}}, `{"d":"2025-02-13"}`},
+		{"a,b\n\"x,1\ny,2\n", 2, "--no-quotes", Options{NoQuotes: true}, `{"a":"\"x","b":1} {"a":"y","b":2}`},
+		{"a,b\nx,1\nTotal,1\n", 3, "--keep-totals", Options{KeepTotals: true}, `{"a":"x","b":1} {"a":"Total","b":1}`},
+		{"m\nkg\n1\n2\n3\n", 2, `--null "kg"`, Options{Null: []string{"kg"}}, `{"m":null} {"m":1} {"m":2} {"m":3}`},
+		{"a\n" + encode(t, charmap.Windows1251, "Привет"), 2, "--encoding", Options{Encoding: "windows-1251"}, `{"a":"Привет"}`},
+		{"a\né\n\xe9\n", 3, "--encoding", Options{Encoding: "utf-8"}, `{"a":"é"} {"a":"` + "\ufffd" + `"}`},
+		{"{\"a\":1}\n{\"a\":\n{\"a\":3}\n", 2, "--skip-bad-rows", Options{SkipBadRows: true}, `{"a":1} {"a":3}`},
+		{"[{\"a\":1},\n2]", 2, "--skip-bad-rows", Options{SkipBadRows: true}, `{"a":1}`},
+		{`{"rows":[{"a":1},{"a":2}]}`, 1, `--field "rows"`, Options{Field: "rows"}, `{"a":1} {"a":2}`},
+		{`{"rows":[{"a":1}]}`, 1, "--field .", Options{Field: "."}, `{"rows":[{"a":1}]}`},
+	} {
+		f, err := Read(strings.NewReader(c.text), "-", Options{})
+		if err == nil || len(f.Records) > 0 || !strings.HasPrefix(err.Error(), fmt.Sprintf("line %d: ", c.line)) || !strings.Contains(err.Error(), c.flag) {
+			t.Errorf("%q: got %s, %v; want line %d and %s", c.text, values(f), err, c.line, c.flag)
+		}
+		if f, err = Read(strings.NewReader(c.text), "-", c.settled); err != nil || values(f) != c.want {
+			t.Errorf("%q with %s: got %s, %v", c.text, c.flag, values(f), err)
+		}
+	}
+}
+
+func TestOtherRefusals(t *testing.T) {
+	timed := Options{Timestamp: "at"}
+	for _, c := range []struct {
+		text    string
+		options Options
+		want    string
+	}{
+		{"PK\x03\x04....", Options{}, "workbook"},
+		{pack(t, "a\n1\n")[:14], Options{}, "gzip"},
+		{"[{\"a\":1},\n{\"a\":2}", Options{SkipBadRows: true}, "line 2"},
+		{"a\n1\n", Options{Dates: "iso"}, "--dates is one of"},
+		{"a,b\n1,2\n", timed, `no column "at" (it has a, b)`},
+		{`{"a":1}`, Options{Key: "k"}, `no record has a field "k"`},
+		{"at,b\n,2\n", timed, "line 2: at is missing or empty"},
+		{"at\n20250131\n", timed, "--epoch"},
+		{"at\n2025-02-30\n", timed, "not a time"},
+		{"at\n1969-12-31\n", timed, "before 1970"},
+		{"at\n1700000000\n1700000000000\n", timed, "line 3"},
+		{`{"at":"01/02/2025"}`, timed, "--dates"},
+	} {
+		if _, err := Read(strings.NewReader(c.text), "-", c.options); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%q: got %v, want %q", c.text, err, c.want)
+		}
+	}
+}
+
+func TestTimesAndKeys(t *testing.T) {
+	for _, c := range []struct {
+		text    string
+		options Options
+		want    string
+	}{
+		{"at,k\n1970-01-01 00:00:02,x\n1970-01-01T01:00:01+01:00,\n1970-01-01 00:00:02,007\n", Options{Timestamp: "AT", Key: "k"},
+			`1000 "" {"at":"1970-01-01T01:00:01+01:00","k":null};2000 "x" {"at":"1970-01-01 00:00:02","k":"x"};2000 "007" {"at":"1970-01-01 00:00:02","k":"007"};`},
+		{"at\n1970-01-01 02:00\n", Options{Timestamp: "at", Zone: time.FixedZone("", 3600)}, `3600000 "" {"at":"1970-01-01 02:00"};`},
+		{"at\n1700000000.25\n", Options{Timestamp: "at"}, `1700000000250 "" {"at":1700000000.25};`},
+		{"at\n1700000000123999999\n", Options{Timestamp: "at"}, `1700000000123 "" {"at":1700000000123999999};`},
+		{"at\n5\n", Options{Timestamp: "at", Epoch: "ms"}, `5 "" {"at":5};`},
+		{`{"u":{"id":7},"At":"13/01/1970"}`, Options{Timestamp: "at", Key: "u.id"}, `1036800000 "7" {"u":{"id":7},"At":"13/01/1970"};`},
+	} {
+		f, err := Read(strings.NewReader(c.text), "-", c.options)
+		got := ""
+		for _, r := range f.Records {
+			got += fmt.Sprintf("%d %q %s;", r.Time, r.Key, r.Value)
+		}
+		if err != nil || got != c.want {
+			t.Errorf("%q: got %s, %v", c.text, got, err)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	for _, seed := range []string{"at,b\n1700000000,\"x\"\n", "T\n\nat;b\n31.01.2025 8:00;1.234,5\n", `[{"at":1e9},{"b":[{}]}]`, "at\tb\n1 Jan 25\t-.5e3\n"} {
+		f.Add(seed, uint8(0))
+		f.Add(seed, uint8(3))
+	}
+	f.Fuzz(func(t *testing.T, text string, flags uint8) {
+		options := Options{SkipBadRows: flags&1 != 0, Pad: flags&4 != 0, NoHeader: flags&8 != 0}
+		if flags&2 != 0 {
+			options.Timestamp = "at"
+		}
+		file, _ := Read(strings.NewReader(text), "-", options)
+		for _, r := range file.Records {
+			if !json.Valid(r.Value) || r.Value[0] != '{' {
+				t.Fatalf("%q gives %s", text, r.Value)
+			}
+		}
+	})
+}
