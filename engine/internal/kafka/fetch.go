@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -17,8 +18,9 @@ const (
 	defaultFetchBytes = 2 << 20
 	// maxFetchBytes keeps a reply under sarama's limit.
 	maxFetchBytes = 64 << 20
-	// fullSpans bounds a reply to what this many spans may ask for.
+	// A fetch's budget is what fullSpans spans may ask for, up to maxBudget.
 	fullSpans = 4
+	maxBudget = 16 << 20
 	// longPoll is how long the broker holds a fetch for which it has nothing.
 	longPoll = time.Second
 	// blink is too short for a topic to be deleted, created and filled again.
@@ -53,37 +55,46 @@ type part struct {
 	err error
 }
 
+// newFetch picks from one leader's cursors. Those known to be behind take turns
+// to fill the budget. The rest all go in, and share the same again.
+func newFetch(cursors []*cursor, budget int, topicIDs map[string]string) *fetch {
+	slices.SortStableFunc(cursors, func(a, b *cursor) int { return a.asked.Compare(b.asked) })
+	f := &fetch{leader: cursors[0].leader, byKey: map[partitionKey]bool{}, wait: true, heard: cursors[0].heard}
+	share, now := int32(max(budget/len(cursors), 1)), time.Now()
+	for _, c := range cursors {
+		f.wait = f.wait && c.idle()
+		if f.covers(c) || c.behind() && budget <= 0 { // a request can name a partition only once
+			continue
+		}
+		p := part{cursor: c, span: Span{c.Topic, c.Partition, c.next, c.To}, topicID: topicIDs[c.Topic], bytes: min(c.bytes, share)}
+		if c.behind() {
+			p.bytes, budget = c.bytes, budget-int(c.bytes)
+		}
+		f.parts, f.byKey[partitionKey{c.Topic, c.Partition}] = append(f.parts, p), true
+		if c.heard.Before(f.heard) {
+			f.heard = c.heard
+		}
+		c.fetching, c.asked = true, now
+	}
+	return f
+}
+
 // covers reports whether the fetch has a span of the cursor's partition.
 func (f *fetch) covers(c *cursor) bool { return f.byKey[partitionKey{c.Topic, c.Partition}] }
 
-// include adds a span, unless it has one of that partition: a request can name each only once.
-func (f *fetch) include(c *cursor, topicID string) {
-	if f.covers(c) {
-		f.wait = f.wait && c.end >= 0 && c.next >= c.stable
-		return
-	}
-	if f.byKey == nil {
-		f.byKey, f.heard = map[partitionKey]bool{}, c.heard
-	}
-	f.byKey[partitionKey{c.Topic, c.Partition}] = true
-	f.parts = append(f.parts, part{cursor: c, span: Span{c.Topic, c.Partition, c.next, c.To}, topicID: topicID, bytes: c.bytes})
-	f.wait = f.wait && c.end >= 0 && c.next >= c.stable && c.failing.IsZero()
-	if c.heard.Before(f.heard) {
-		f.heard = c.heard
-	}
-	c.fetching = true
-}
-
 func (f *fetch) request() *sarama.FetchRequest {
-	// A session epoch of -1 asks for no session.
-	request := &sarama.FetchRequest{Version: 12, MinBytes: 1, Isolation: sarama.ReadCommitted, SessionEpoch: -1}
+	// Only the partitions' own sizes bound the reply. When the embedded broker meets
+	// MaxBytes it forgets to list the aborted transactions, which then pass for committed.
+	request := &sarama.FetchRequest{
+		Version: 12, MinBytes: 1, MaxBytes: math.MaxInt32, Isolation: sarama.ReadCommitted,
+		SessionEpoch: -1, // no session
+	}
 	if f.wait {
 		request.MaxWaitTime = int32(longPoll.Milliseconds())
 	}
 	for i := range f.parts {
 		p := &f.parts[i]
 		request.AddBlock(p.span.Topic, p.span.Partition, p.span.From, p.bytes, -1)
-		request.MaxBytes = max(request.MaxBytes, min(fullSpans*p.bytes, maxFetchBytes))
 	}
 	return request
 }
@@ -204,18 +215,16 @@ func (p *part) explainRange(ctx context.Context, c *Client, t layout) {
 	}
 }
 
-// nextSize returns the bytes to ask for next. It asks for fewer of records that
-// are tiny or well compressed, since it is their decoded size that takes memory.
-func (p *part) nextSize(limit int32) int32 {
+// resize sets the bytes to ask for after a block. It asks for fewer of records
+// that are tiny or well compressed, since it is their decoded size that takes memory.
+func (c *cursor) resize(b *block, limit int32) {
 	const smallest = 16 << 10
-	budget := 4 * int(limit)
-	switch {
-	case p.cut:
-		return min(2*p.bytes, maxFetchBytes)
-	case p.weight > budget:
-		return min(max(p.bytes/2, smallest), limit)
-	case p.weight < budget/2:
-		return min(2*p.bytes, limit)
+	switch heavy := 4 * int(limit); {
+	case b.cut:
+		c.bytes = min(2*c.bytes, maxFetchBytes)
+	case b.weight > heavy:
+		c.bytes = min(max(c.bytes/2, smallest), limit)
+	case b.weight < heavy/2 && b.next < b.stable:
+		c.bytes = min(2*c.bytes, limit)
 	}
-	return min(p.bytes, limit)
 }

@@ -93,12 +93,19 @@ type cursor struct {
 	bytes       int32   // to ask for
 	leader      string  // empty if it must be looked up
 	fetching    bool
+	asked       time.Time // when it was last in a fetch
 	heard       time.Time // when the topic was last known to be the same one
 	failing     time.Time // since when; zero if all is well
 }
 
 // fetched reports whether nothing remains to be fetched.
 func (c *cursor) fetched() bool { return c.end >= 0 && c.next >= c.To }
+
+// behind reports whether the partition is known to have more for it.
+func (c *cursor) behind() bool { return c.next < c.stable }
+
+// idle reports whether there is nothing to learn until a record arrives.
+func (c *cursor) idle() bool { return c.end >= 0 && !c.behind() && c.failing.IsZero() }
 
 // NewReader returns a Reader, which starts at the first Poll.
 func (c *Client) NewReader(config ReaderConfig) *Reader {

@@ -15,7 +15,7 @@ func (r *Reader) schedule() {
 		return
 	}
 	var lost []*cursor
-	fresh := map[string]*fetch{}
+	led := map[string][]*cursor{}
 	for i := range r.cursors {
 		c := &r.cursors[i]
 		if c.fetching || c.fetched() || len(c.blocks) > 1 || c.paused.Load() {
@@ -25,17 +25,14 @@ func (r *Reader) schedule() {
 		case c.leader == "":
 			lost = append(lost, c)
 		case busy == nil:
-			if fresh[c.leader] == nil {
-				fresh[c.leader] = &fetch{leader: c.leader, wait: true}
-			}
-			fresh[c.leader].include(c, r.topicIDs[c.Topic])
-		case busy.wait && !busy.covers(c):
+			led[c.leader] = append(led[c.leader], c)
+		case busy.wait && (!c.idle() || !busy.covers(c)):
 			// A resumed span must not sit out another's long poll.
 			busy.cancel()
 		}
 	}
-	for _, f := range fresh {
-		r.startFetch(f)
+	for _, cursors := range led {
+		r.startFetch(newFetch(cursors, min(fullSpans*int(r.config.FetchBytes), maxBudget), r.topicIDs))
 	}
 	if len(lost) > 0 && !r.locating {
 		r.startLocating(lost)
@@ -75,7 +72,7 @@ func (r *Reader) finishFetch(f *fetch) {
 		}
 		c := p.cursor
 		c.heard, c.failing = f.answered, time.Time{}
-		c.bytes = p.nextSize(r.config.FetchBytes)
+		c.resize(&p.block, r.config.FetchBytes)
 		if !p.answered || p.next == c.next && p.stable == c.stable && p.end == c.end {
 			continue
 		}
