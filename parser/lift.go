@@ -2,7 +2,6 @@ package parser
 
 import (
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/xwb1989/sqlparser"
@@ -18,6 +17,9 @@ type lifter struct {
 
 func (l lifter) lift(node sqlparser.Expr) Expr {
 	first := l.peek()
+	if l.err != nil {
+		return &Literal{}
+	}
 	switch n := node.(type) {
 	case *sqlparser.ParenExpr:
 		l.next()
@@ -263,7 +265,7 @@ func (l lifter) call(name *token, args []sqlparser.Expr) Expr {
 	if tail, ok := l.tails[l.pos]; ok {
 		if tail.within != nil {
 			if c.Star {
-				l.fail(l.peek(), "%s(*) cannot take WITHIN GROUP", strings.ToUpper(shorten(name.Text)))
+				l.fail(l.peek(), "%s(*) cannot take WITHIN GROUP", shorten(name.Text))
 			}
 			c.Args = slices.Insert(c.Args, 0, tail.within)
 		}

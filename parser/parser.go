@@ -210,10 +210,10 @@ func bracketedList[T any](p *parser, item func() T) []T {
 
 // close passes the token that matches open.
 func (p *parser) close(open *token, closer string) {
-	switch {
+	switch t := p.peek(); {
 	case p.accept(closer):
 	case p.atEnd() || p.at("FROM") && p.ahead(2).key != ")":
-		p.fail(open, "this %s is never closed", open.key).hint("add %s before %s", closer, describe(p.peek()))
+		p.fail(open, "this %s is never closed", open.key).hint("add %s before %s", closer, describe(t))
 	default:
 		p.want(closer)
 	}

@@ -146,12 +146,12 @@ func (r *respelling) emit(spelling string, n int) {
 	r.seek(r.pos + n)
 }
 
-func (r *respelling) emitOperator(spelling string, n int) {
+func (r *respelling) emitOperator(spelling string) {
 	if r.operators++; r.operators > maxOperators {
 		r.fail(r.peek(), "the expression has more than %d operators", maxOperators).
 			hint("to test for many values, use IN (...)")
 	}
-	r.emit(spelling, n)
+	r.emit(spelling, 1)
 }
 
 func (r *respelling) inside() frameKind {
@@ -170,7 +170,7 @@ func (r *respelling) open(kind frameKind, closer string) {
 func (r *respelling) operand() due {
 	switch key := r.peek().key; {
 	case key == "NOT" || key == "+" || key == "-" && !r.atNumber():
-		r.emitOperator(strings.ToLower(key), 1)
+		r.emitOperator(strings.ToLower(key))
 	case key == "(":
 		r.emit("(", 1)
 		r.open(singleFrame, ")")
@@ -237,15 +237,15 @@ func (r *respelling) operator() due {
 	}
 	switch key := r.peek().key; {
 	case infix[key] != "":
-		r.emitOperator(infix[key], 1)
+		r.emitOperator(infix[key])
 	case key == "IN":
-		r.emitOperator("in (", 1)
+		r.emitOperator("in (")
 		r.expect("(")
 		r.open(listFrame, ")")
 	case key == "IS":
 		return r.is()
 	case key == "[":
-		r.emitOperator("^ t(", 1)
+		r.emitOperator("^ t(")
 		r.open(singleFrame, "]")
 	default:
 		return r.suffix()
@@ -255,12 +255,12 @@ func (r *respelling) operator() due {
 
 func (r *respelling) is() due {
 	if r.at("IS", "DISTINCT") || r.at("IS", "NOT", "DISTINCT") {
-		r.emitOperator("<=>", 1)
+		r.emitOperator("<=>")
 		r.skip("NOT")
 		r.expect("DISTINCT FROM")
 		return operandDue
 	}
-	r.emitOperator("is null", 1)
+	r.emitOperator("is null")
 	r.skip("NOT")
 	r.oneOf("NULL", "TRUE", "FALSE", "DISTINCT FROM")
 	return operatorDue
@@ -269,10 +269,10 @@ func (r *respelling) is() due {
 func (r *respelling) suffix() due {
 	switch {
 	case r.at("->") && r.ahead(1).key != "*":
-		r.emitOperator("^ t", 1)
+		r.emitOperator("^ t")
 		r.member()
 	case r.at("AT", "TIME"):
-		r.emitOperator("^ t", 1)
+		r.emitOperator("^ t")
 		r.timeZone()
 	case r.at("ESCAPE") && r.ahead(1).Kind == StringToken:
 		r.emit("escape t", 2)

@@ -62,7 +62,7 @@ func Split(script string) (statements []Span, rest Span) {
 
 const (
 	endOfText     TokenKind = 0
-	byteOrderMark           = '\uFEFF'
+	byteOrderMark rune      = '\uFEFF'
 )
 
 type lexer struct {
