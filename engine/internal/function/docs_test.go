@@ -1,0 +1,98 @@
+package function_test
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"tumble/engine/internal/function"
+)
+
+var update = flag.Bool("update", false, "rewrite docs/functions.md")
+
+const (
+	manualPath = "../../../docs/functions.md"
+	// ~ stands for a backtick, which a raw string cannot hold.
+	manualStart = `<!-- Generated from the registry: go test ./engine/internal/function -run TestManual -update -->
+
+# Functions
+
+~SHOW FUNCTIONS;~ lists these, and ~DESCRIBE FUNCTION name;~ shows one. Names may be in any case.
+
+- A NULL argument gives NULL, unless the entry says otherwise.
+- A call that fails for a row gives NULL, and the query counts the error. A mistake in a constant
+  pattern, path or encoding refuses the statement.
+- Numbers widen to fit a parameter: INTEGER, BIGINT, DECIMAL, DOUBLE.
+- In a signature a single letter is any type, the same wherever it appears. NUMBER is any numeric type,
+  and ORDERED any type but ARRAY, MAP and STRUCT. Brackets mark what may be left out.
+- Text is counted in Unicode code points. ksqlDB counts UTF-16 units, in which an emoji is two.
+- A call that would make over 64 MiB of text, or over 1,048,576 elements, fails.
+- Examples show their results as JSON, in which BYTES are base64.
+`
+)
+
+var categoryNotes = map[string]string{
+	"Aggregates": `A *snapshot* is a query over a stream or topic that ends by itself; a *continuous* query is a push or persistent one.
+Any aggregate takes DISTINCT, as in ~SUM(DISTINCT qty)~. A continuous query over a table must take back the rows that change,
+so it cannot use MIN, MAX, TOPK, TOPKDISTINCT, COLLECT_SET, EARLIEST_BY_OFFSET or LATEST_BY_OFFSET.
+
+The examples read this stream:
+
+| item | qty | price |
+|---|---|---|
+| tea | 2 | 3.5 |
+| jam | 1 | 4.0 |
+| tea | 5 | 3.0 |
+| bun | NULL | 1.5 |`,
+	"Lambdas": "A lambda is written ~x => x + 1~ or ~(k, v) => v > 0~, and may read the row's columns. If it fails for any element, the whole call fails.",
+	"Regular expressions": `Patterns are in Java's syntax, and are matched in time linear in the text. These are refused: lookahead, lookbehind,
+backreferences, atomic groups, possessive quantifiers, ~&&~ or ~[^~ inside a class, Unicode blocks, ~\G~, ~\X~, ~\Z~, and the flags ~x~ and ~U~.
+Unlike in Java, only a line feed ends a line, and without ~(?m)~ a ~$~ matches only at the very end.`,
+	"Table functions": "A table function in a SELECT list turns one row into several. Two in one list run side by side, and the shorter is filled with NULLs. An example's result lists the rows.",
+	"URLs":            "Text that is not a URL, such as one with a space in it, is an error. A URL may be relative.",
+}
+
+func manual() string {
+	categories := map[string][]*function.Function{}
+	for _, f := range function.All() {
+		categories[f.Category] = append(categories[f.Category], f)
+	}
+	var index, entries strings.Builder
+	for _, category := range slices.Sorted(maps.Keys(categories)) {
+		fmt.Fprintf(&entries, "\n## %s\n", category)
+		if note, ok := categoryNotes[category]; ok {
+			fmt.Fprintf(&entries, "\n%s\n", strings.ReplaceAll(note, "~", "`"))
+		}
+		var links []string
+		for _, f := range categories[category] {
+			links = append(links, manualLink(f.Name))
+			fmt.Fprintf(&entries, "\n### %s\n\n```\n%s\n```\n\n%s\n\n```sql\n", f.Name, strings.Join(f.Signatures(), "\n"), f.Doc)
+			for _, example := range f.Examples {
+				fmt.Fprintf(&entries, "%s  -- %s\n", example.SQL, example.Want)
+			}
+			entries.WriteString("```\n")
+		}
+		fmt.Fprintf(&index, "| %s | %s |\n", manualLink(category), strings.Join(links, ", "))
+	}
+	return strings.ReplaceAll(manualStart, "~", "`") + "\n| Topic | Functions |\n|---|---|\n" + index.String() + entries.String()
+}
+
+func manualLink(heading string) string {
+	return fmt.Sprintf("[%s](#%s)", heading, strings.ReplaceAll(strings.ToLower(heading), " ", "-"))
+}
+
+func TestManualIsCurrent(t *testing.T) {
+	want := manual()
+	if *update {
+		if err := os.WriteFile(manualPath, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got, err := os.ReadFile(manualPath); err != nil || string(got) != want {
+		t.Errorf("docs/functions.md is stale (%v): run go test ./engine/internal/function -run TestManual -update", err)
+	}
+}
