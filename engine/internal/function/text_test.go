@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -54,7 +55,7 @@ func randomText(r *rand.Rand, pieces []string) string {
 }
 
 // Every signature of only text and whole numbers is called with scraps of the syntaxes that functions read.
-func TestNoTextPanics(t *testing.T) {
+func TestAnyTextGivesTheDeclaredType(t *testing.T) {
 	scraps := strings.Fields(`\ \Q \E \p \p{ \u \ud800 \0 \c [ ] [^ ( ) (? { } $ $1 ${ . * + ? | " ' , : % # & = 0x x' a 1 é hex`)
 	scraps = append(scraps, " ", "\xff")
 	numbers := []int32{-1 << 31, -3, -1, 0, 1, 2, 5, 1<<31 - 1}
@@ -66,7 +67,9 @@ func TestNoTextPanics(t *testing.T) {
 				args = append(args, function.Arg{Type: []value.Type{value.StringType, value.IntType}[bits%2]})
 			}
 			call, err := f.Bind(args, continuous)
-			for round := 0; err == nil && round < 400; round++ {
+			// The values below are not converted, so only exact matches are called.
+			exact := err == nil && slices.EqualFunc(args, call.Args, func(a, b function.Arg) bool { return a.Type.Equal(b.Type) })
+			for round := 0; exact && round < 400; round++ {
 				row := make([]value.Value, len(args))
 				for i, arg := range call.Args {
 					row[i] = value.String(randomText(r, scraps))
@@ -74,7 +77,9 @@ func TestNoTextPanics(t *testing.T) {
 						row[i] = value.Int(numbers[r.IntN(len(numbers))])
 					}
 				}
-				call.Eval(new(function.Env), row)
+				if v := call.Eval(new(function.Env), row); !v.IsNull() && v.Kind() != call.Returns.Kind {
+					t.Fatalf("%s gave %s, not %s", f.Name, v.Kind(), call.Returns)
+				}
 			}
 		}
 	}
