@@ -12,12 +12,15 @@ import (
 
 func (c compiler) arithmetic(n *parser.Binary, x, y Expr) (Expr, error) {
 	t, ok := convert.Common(x.Type, y.Type)
+	if ok && c.strict && t.Kind.Numeric() {
+		x, y = required(n, x), required(n, y)
+	}
 	switch {
 	case !ok:
 	case t.Kind == value.KindNull:
 		return Constant(value.Null, t), nil
 	case t.Kind == value.KindString && n.Op == "+":
-		return combine(t, x, y, value.Null, joinText), nil
+		return combine(t, x, y, value.Null, joining(n, t)), nil
 	case t.Kind == value.KindDouble:
 		return combine(t, c.to(x, t), c.to(y, t), value.Null, doubleOperations[n.Op]), nil
 	case t.Kind == value.KindDecimal:
@@ -31,6 +34,17 @@ func (c compiler) arithmetic(n *parser.Binary, x, y Expr) (Expr, error) {
 		hint = "move a time with INTERVAL '1' HOUR; for a difference, subtract the UNIX_TIMESTAMP or UNIX_DATE of each"
 	}
 	return Expr{}, parser.Errorf(n, "cannot work out %s %s %s", x.Type, n.Op, y.Type).WithHint("%s", hint)
+}
+
+// required makes it an error for an operand to be NULL.
+func required(at parser.Expr, x Expr) Expr {
+	operand, missing := x.Eval, &fault{at, "met a NULL inside a lambda: give it a value with IFNULL"}
+	return derive(x.Type, func(env *function.Env) value.Value {
+		if v := operand(env); !v.IsNull() {
+			return v
+		}
+		return env.Fail(missing)
+	}, x)
 }
 
 // Doubles follow IEEE 754, as in ksqlDB: dividing by zero gives an infinity or NaN.
@@ -117,19 +131,25 @@ func concatenation(n *parser.Binary, x, y Expr) (Expr, error) {
 	if t.Kind != value.KindString && t.Kind != value.KindBytes {
 		return Expr{}, parser.Errorf(n, "|| joins text or bytes, not %s and %s", x.Type, y.Type).WithHint("use CAST(... AS STRING)")
 	}
-	left, right, wrap := x.Eval, y.Eval, value.StringOf
+	left, right, join := x.Eval, y.Eval, joining(n, t)
+	return derive(t, func(env *function.Env) value.Value { return join(env, left(env), right(env)) }, x, y), nil
+}
+
+// maxJoined keeps a lambda that doubles some text from taking all memory.
+const maxJoined = 64 << 20
+
+func joining(at parser.Expr, t value.Type) operation {
+	wrap, tooLong := value.StringOf, &fault{at, "is longer than 64 MB"}
 	if t.Kind == value.KindBytes {
 		wrap = value.Bytes
 	}
-	return derive(t, func(env *function.Env) value.Value { return wrap(join(env, left(env), right(env))) }, x, y), nil
-}
-
-func joinText(env *function.Env, a, b value.Value) value.Value {
-	return value.StringOf(join(env, a, b))
-}
-
-func join(env *function.Env, a, b value.Value) []byte {
-	joined := env.Bytes(len(a.Str()) + len(b.Str()))
-	copy(joined[copy(joined, a.Str()):], b.Str())
-	return joined
+	return func(env *function.Env, a, b value.Value) value.Value {
+		size := len(a.Str()) + len(b.Str())
+		if size > maxJoined {
+			return env.Fail(tooLong)
+		}
+		joined := env.Bytes(size)
+		copy(joined[copy(joined, a.Str()):], b.Str())
+		return wrap(joined)
+	}
 }

@@ -135,7 +135,7 @@ const maxLambdaParams = 32
 
 func (c compiler) lambda(n *parser.Lambda) *function.Lambda {
 	compile := func(types []value.Type) (eval, value.Type, error) {
-		inner := compiler{Scope: c.Scope, params: slices.Clone(c.params)}
+		inner := compiler{Scope: c.Scope, params: slices.Clone(c.params), strict: true}
 		for i, name := range n.Params {
 			if slices.ContainsFunc(n.Params[:i], func(other parser.Ident) bool { return other.Name == name.Name }) {
 				return nil, value.NullType, parser.Errorf(name, "the lambda has two parameters named %s", parser.Quote(name.Name))

@@ -46,6 +46,15 @@ func checkTyped(at parser.Node, t value.Type) error {
 type compiler struct {
 	*Scope
 	params []value.Field // of the lambdas around that place, the innermost last
+	// strict makes arithmetic on a NULL an error, and so the call around the
+	// lambda NULL, as in ksqlDB. It holds in a lambda's body, but not in the
+	// arguments and constructors there: x => IFNULL(x + 1, 0) raises nothing.
+	strict bool
+}
+
+func (c compiler) lenient() compiler {
+	c.strict = false
+	return c
 }
 
 func (c compiler) compile(node parser.Expr) (Expr, error) {
@@ -64,7 +73,7 @@ func (c compiler) compile(node parser.Expr) (Expr, error) {
 	case *parser.Binary:
 		return c.binary(n)
 	case *parser.IsNull:
-		return c.isNull(n)
+		return c.lenient().isNull(n)
 	case *parser.Between:
 		return c.between(n)
 	case *parser.In:
@@ -76,7 +85,7 @@ func (c compiler) compile(node parser.Expr) (Expr, error) {
 	case *parser.Cast:
 		return c.cast(n)
 	case *parser.Call:
-		return c.scalar(n)
+		return c.lenient().scalar(n)
 	case *parser.Index:
 		return c.index(n)
 	case *parser.Field:
@@ -84,11 +93,11 @@ func (c compiler) compile(node parser.Expr) (Expr, error) {
 	case *parser.AtTimeZone:
 		return c.atTimeZone(n)
 	case *parser.Array:
-		return c.array(n)
+		return c.lenient().array(n)
 	case *parser.Map:
-		return c.mapping(n)
+		return c.lenient().mapping(n)
 	case *parser.Struct:
-		return c.structure(n)
+		return c.lenient().structure(n)
 	case *parser.Interval:
 		return Expr{}, parser.Errorf(n, "an INTERVAL can only be added to a time, or taken from one").
 			WithHint("as in NOW() - INTERVAL '1' HOUR")

@@ -3,7 +3,6 @@ package function
 import (
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -35,7 +34,12 @@ var timeNumberFunctions = []*Function{
 		Doc:      "Returns date, or today, as days since 1 January 1970.",
 		Examples: []Example{{"UNIX_DATE(DATE '1970-02-01')", "31"}},
 		Overloads: []Overload{
-			{Sig: "date DATE -> INT", Eval: timeRetyped(dayNumber)},
+			{Sig: "date DATE -> INT", Eval: func(env *Env, args []value.Value) value.Value {
+				if !dayInRange(args[0].Int()) {
+					return env.Fail(errTimeOutOfRange)
+				}
+				return dayNumber(args[0].Int())
+			}},
 			{Sig: "-> INT", Bind: timeNow(func(ms int64, zone *time.Location) value.Value {
 				days, _ := convert.SplitDay(convert.ToWall(ms, zone))
 				return dayNumber(days)
@@ -55,6 +59,8 @@ var timeNumberFunctions = []*Function{
 		Overloads: []Overload{{Sig: "days INT -> DATE", Eval: timeRetyped(value.Date)}},
 	},
 }
+
+func dayInRange(days int64) bool { return days == int64(int32(days)) }
 
 func dayNumber(days int64) value.Value { return value.Int(int32(days)) }
 
@@ -146,7 +152,7 @@ func timeShift(kind value.Kind, direction int64) []Overload {
 	eval := func(env *Env, args []value.Value) value.Value {
 		ms, ok := convert.Unit{Millis: args[0].Int()}.Add(args[2].Int()*scale, direction*args[1].Int(), time.UTC)
 		switch days, _ := convert.SplitDay(ms); {
-		case !ok || days < math.MinInt32 || days > math.MaxInt32:
+		case !ok || !dayInRange(days):
 			return env.Fail(errTimeOutOfRange)
 		case kind == value.KindDate:
 			return value.Date(days)

@@ -150,7 +150,7 @@ func readDateAs(as func(days int64) value.Value, loose bool) timePatternUse {
 	return func(_ *Env, v value.Value, p *javatime.Pattern, _ *time.Location) (value.Value, error) {
 		wall, err := p.ParseWall(v.Str(), loose)
 		days, _ := convert.SplitDay(wall)
-		if days != int64(int32(days)) {
+		if !dayInRange(days) {
 			err = errTimeOutOfRange
 		}
 		return as(days), err

@@ -17,9 +17,12 @@ func (p *Pattern) Parse(text string, zone *time.Location) (int64, error) {
 		return 0, err
 	case s.hasOffset:
 		return wall - 1000*int64(s.offset), nil
-	default:
-		return convert.FromWall(wall, s.zone), nil
+	case s.named != nil: // the name tells apart the two hours that read alike when the clocks go back
+		if ms := wall - 60_000*int64(s.named.minutes); convert.ToWall(ms, s.zone) == wall {
+			return ms, nil
+		}
 	}
+	return convert.FromWall(wall, s.zone), nil
 }
 
 // ParseWall reads the date and time as they are written, whatever their zone,
@@ -47,7 +50,8 @@ type scanner struct {
 	loose bool
 	fields
 	zone      *time.Location
-	offset    int // seconds
+	named     *zoneName // if the text gave the zone by one
+	offset    int       // seconds
 	hasOffset bool
 }
 

@@ -40,6 +40,7 @@ var zoneNames = []zoneName{
 	{"AKDT", "Alaska Daylight Time", -480, "America/Anchorage"},
 	{"HST", "Hawaii-Aleutian Standard Time", -600, "Pacific/Honolulu"},
 	{"BRT", "Brasilia Standard Time", -180, "America/Sao_Paulo"},
+	{"BRST", "Brasilia Summer Time", -120, "America/Sao_Paulo"},
 	{"ART", "Argentina Standard Time", -180, "America/Argentina/Buenos_Aires"},
 	{"WAT", "West Africa Standard Time", 60, "Africa/Lagos"},
 	{"CAT", "Central Africa Time", 120, "Africa/Maputo"},
@@ -112,11 +113,11 @@ func (s *scanner) readZone() bool {
 		}
 	}
 	zone, length := leadingRegion(s.rest)
-	for _, name := range zoneNames {
+	for i, name := range zoneNames {
 		for _, spelling := range [...]string{name.short, name.long} {
 			if _, ok := cutFold(s.rest, spelling); ok && len(spelling) > length {
 				zone, _ = region(name.region)
-				length = len(spelling)
+				length, s.named = len(spelling), &zoneNames[i]
 			}
 		}
 	}
