@@ -55,38 +55,44 @@ func appendCells(cells []cell, data, delimiter []byte) (_ []cell, ok bool) {
 		data = data[:len(data)-1]
 	}
 	for more := true; more; {
-		var c cell
-		if at(data, 0) != '"' {
-			c.text, data, more = bytes.Cut(data, delimiter)
-		} else if c, data, more = cutQuoted(data, delimiter); c.text == nil {
-			return cells, false
+		var text []byte
+		doubled := false
+		if at(data, 0) == '"' {
+			if text, doubled, data, more = cutQuoted(data, delimiter); text == nil {
+				return cells, false
+			}
+		} else if len(delimiter) > 1 {
+			text, data, more = bytes.Cut(data, delimiter)
+		} else if i := bytes.IndexByte(data, delimiter[0]); i >= 0 {
+			text, data = data[:i], data[i+1:]
+		} else {
+			text, more = data, false
 		}
-		cells = append(cells, c)
+		cells = append(cells, cell{text, doubled})
 	}
 	return cells, true
 }
 
-// cutQuoted cuts off a cell that begins with a quote, and gives one with nil
+// cutQuoted cuts off a cell that begins with a quote, and gives nil
 // text if that is never closed. When text goes on after the closing quote, as in
 // `"Big" lot`, its writer was not quoting at all, so the quotes are kept.
-func cutQuoted(data, delimiter []byte) (c cell, rest []byte, more bool) {
+func cutQuoted(data, delimiter []byte) (text []byte, doubled bool, rest []byte, more bool) {
 	end := 1
 	for {
 		n := bytes.IndexByte(data[end:], '"')
 		if n < 0 {
-			return cell{}, nil, false
+			return nil, false, nil, false
 		}
 		if end += n + 1; at(data, end) != '"' {
 			break
 		}
-		end, c.doubled = end+1, true
+		end, doubled = end+1, true
 	}
 	if tail, rest, more := bytes.Cut(data[end:], delimiter); len(trimSpace(tail)) == 0 {
-		c.text = data[1 : end-1]
-		return c, rest, more
+		return data[1 : end-1], doubled, rest, more
 	}
-	text, rest, more := bytes.Cut(data, delimiter)
-	return cell{text: text}, rest, more
+	text, rest, more = bytes.Cut(data, delimiter)
+	return text, false, rest, more
 }
 
 type delimitedDecoder struct {

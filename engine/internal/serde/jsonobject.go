@@ -64,10 +64,7 @@ func newObject(fields []value.Field, used []bool, strict bool, depth int) *objec
 
 // leads reports whether m's lead is at i.
 func (m *member) leads(data []byte, i int) bool {
-	if m == nil {
-		return false
-	}
-	return len(data)-i >= len(m.lead) && string(data[i:i+len(m.lead)]) == m.lead
+	return m != nil && len(data)-i >= len(m.lead) && string(data[i:i+len(m.lead)]) == m.lead
 }
 
 // begins compares the first 16 bytes of m's lead with those of b.
@@ -75,7 +72,8 @@ func (m *member) begins(b []byte) bool {
 	return (binary.LittleEndian.Uint64(b)^m.words[0])&m.masks[0]|(binary.LittleEndian.Uint64(b[8:])^m.words[1])&m.masks[1] == 0
 }
 
-// readObject reads the object at i into row, whose used fields are NULL.
+// readObject reads the object at i into row, whose used fields are NULL. The
+// commonest values are read in line, since a call costs as much as they do.
 func (d *jsonDecoder) readObject(o *object, data []byte, i int, row []value.Value) int {
 	o.serial++
 	open, last := i, &o.start
@@ -101,6 +99,12 @@ func (d *jsonDecoder) readObject(o *object, data []byte, i int, row []value.Valu
 			if m.exact {
 				f.exact = o.serial
 			}
+			if c == '"' && f.node.typ.Kind == value.KindString {
+				if end := plainRun(data, i+1); at(data, end) == '"' {
+					row[f.index], i = value.StringOf(data[i+1:end]), end+1
+					continue
+				}
+			}
 			start := i
 			if row[f.index], i = d.read(f.node, data, i); i < 0 {
 				i = d.excuse(o, m, data, open, start)
@@ -111,6 +115,8 @@ func (d *jsonDecoder) readObject(o *object, data []byte, i int, row []value.Valu
 			} else {
 				i, _ = skipString(data, i)
 			}
+		case isDigit(c):
+			_, _, i = scanNumber(data, i)
 		default:
 			i = skipValue(data, i, o.depth)
 		}
