@@ -139,7 +139,7 @@ func concatenation(n *parser.Binary, x, y Expr) (Expr, error) {
 const maxJoined = 64 << 20
 
 func joining(at parser.Expr, t value.Type) operation {
-	wrap, tooLong := value.StringOf, &fault{at, "is longer than 64 MB"}
+	wrap, tooLong := value.StringOf, &fault{at, "is longer than 64 MiB"}
 	if t.Kind == value.KindBytes {
 		wrap = value.Bytes
 	}

@@ -190,7 +190,7 @@ func TestRefusalsSayWhereWhatAndHow(t *testing.T) {
 		{"big + INTERVAL '1' DAY", "big + INTERVAL '1' DAY", "cannot move BIGINT"},
 		{"opens + INTERVAL '1' MONTH", "opens + INTERVAL '1' MONTH", "cannot move TIME"},
 		{"seen AT TIME ZONE 'Mars/Olympus'", "seen AT TIME ZONE 'Mars/Olympus'", "no time zone"},
-		{"COALESE(n, 1)", "COALESE", "did you mean COALESCE?"},
+		{"COALESCCE(n, 1)", "COALESCCE", "did you mean COALESCE?"},
 		{"FROM_DAYS(name)", "FROM_DAYS(name)", "does not take (STRING) (use FROM_DAYS(days INTEGER) -> DATE)"},
 		{"DATEADD(MONTHS, 1, born)", "MONTHS", "add an INTERVAL"},
 		{"DATE_TRUNC(name, seen)", "DATE_TRUNC(name, seen)", "unit must be a constant"},

@@ -48,7 +48,7 @@ func TestArithmetic(t *testing.T) {
 		name + '!' ==> "Café 50%!"
 		name + blank ==> null
 		blank || name || blank ==> "Café 50%"
-		REDUCE(GENERATE_SERIES(1, 99), name, (s, i) => s || s) ==> null !! longer than 64 MB
+		REDUCE(GENERATE_SERIES(1, 99), name, (s, i) => s || s) ==> null !! longer than 64 MiB
 		raw || raw ==> "AQIBAg==" :: BYTES`)
 }
 

@@ -99,7 +99,7 @@ type timePatternUse func(env *Env, v value.Value, p *javatime.Pattern, zone *tim
 func withTimePattern(use timePatternUse) func(*Call) (Eval, error) {
 	return func(c *Call) (Eval, error) {
 		pattern, err := prepared(c, 1, javatime.Compile)
-		zoneOf := func([]value.Value) (*time.Location, error) { return c.Zone, nil }
+		var zoneOf func([]value.Value) (*time.Location, error)
 		if err == nil && len(c.Args) > 2 {
 			zoneOf, err = prepared(c, 2, javatime.Zone)
 		}
@@ -108,9 +108,11 @@ func withTimePattern(use timePatternUse) func(*Call) (Eval, error) {
 			if err != nil {
 				return env.Fail(err)
 			}
-			zone, err := zoneOf(args)
-			if err != nil {
-				return env.Fail(err)
+			zone := c.Zone
+			if zoneOf != nil {
+				if zone, err = zoneOf(args); err != nil {
+					return env.Fail(err)
+				}
 			}
 			v, err := use(env, args[0], p, zone)
 			if err != nil {
