@@ -23,19 +23,15 @@ const (
 	maxBudget = 16 << 20
 	// longPoll is how long the broker holds a fetch for which it has nothing.
 	longPoll = time.Second
-	// blink is too short for a topic to be deleted, created and filled again.
-	blink = time.Millisecond
 )
 
 // A fetch is one request to one leader.
 type fetch struct {
-	leader   string
-	parts    []part
-	byKey    map[partitionKey]bool
-	wait     bool // every span is at the end of its partition
-	heard    time.Time
-	answered time.Time
-	cancel   context.CancelFunc
+	leader string
+	parts  []part
+	byKey  map[partitionKey]bool
+	wait   bool // every span is at the end of its partition
+	cancel context.CancelFunc
 }
 
 type partitionKey struct {
@@ -49,8 +45,9 @@ type part struct {
 	span    Span // from the offset to fetch
 	topicID string
 	bytes   int32
+	known   Range // as of the last reply
 
-	answered bool
+	answered, news bool
 	block
 	err error
 }
@@ -59,7 +56,7 @@ type part struct {
 // to fill the budget. The rest all go in, and share the same again.
 func newFetch(cursors []*cursor, budget int, topicIDs map[string]string) *fetch {
 	slices.SortStableFunc(cursors, func(a, b *cursor) int { return a.asked.Compare(b.asked) })
-	f := &fetch{leader: cursors[0].leader, byKey: map[partitionKey]bool{}, wait: true, heard: cursors[0].heard}
+	f := &fetch{leader: cursors[0].leader, byKey: map[partitionKey]bool{}, wait: true}
 	share, now := int32(max(budget/len(cursors), 1)), time.Now()
 	for _, c := range cursors {
 		f.wait = f.wait && c.idle()
@@ -67,13 +64,11 @@ func newFetch(cursors []*cursor, budget int, topicIDs map[string]string) *fetch 
 			continue
 		}
 		p := part{cursor: c, span: Span{c.Topic, c.Partition, c.next, c.To}, topicID: topicIDs[c.Topic], bytes: min(c.bytes, share)}
+		p.known = Range{Stable: c.stable, End: c.end}
 		if c.behind() {
 			p.bytes, budget = c.bytes, budget-int(c.bytes)
 		}
 		f.parts, f.byKey[partitionKey{c.Topic, c.Partition}] = append(f.parts, p), true
-		if c.heard.Before(f.heard) {
-			f.heard = c.heard
-		}
 		c.fetching, c.asked = true, now
 	}
 	return f
@@ -101,41 +96,26 @@ func (f *fetch) request() *sarama.FetchRequest {
 
 // run makes the request, and leaves a block or an error in each part.
 func (f *fetch) run(ctx context.Context, c *Client, silence time.Duration) {
-	// A fetch names its topics, and cannot give their ids. The broker ends a long
-	// poll when a topic is deleted, so only one that goes between two fetches can
-	// be replaced unseen: after such a gap, the ids are checked too.
-	away := time.Since(f.heard) > blink
-	var reply *sarama.FetchResponse
 	var topics *sarama.MetadataResponse
-	err := c.pool.call(ctx, f.leader, silence, func(b *sarama.Broker) (err error) {
-		reply, err = b.Fetch(f.request())
-		if err == nil && (away || f.refused(reply)) {
+	err := c.pool.call(ctx, f.leader, silence, func(b *sarama.Broker) error {
+		reply, err := b.Fetch(f.request())
+		if err != nil {
+			return err
+		}
+		// sarama fetches by name and not by id, so news may be of another topic of the same name.
+		if news := f.read(reply); news {
 			topics, err = b.GetMetadata(metadataRequest(f.topics()...))
 		}
 		return err
 	})
-	f.answered = time.Now()
-	if err == nil {
-		err = replyError(sarama.KError(reply.ErrorCode), nil)
-	}
-	if err == nil {
-		f.read(reply)
-		if topics != nil {
-			err = f.verify(ctx, c, topics)
-		}
+	if err == nil && topics != nil {
+		err = f.verify(ctx, c, topics)
 	}
 	if err != nil {
 		for i := range f.parts {
 			f.parts[i].err = err
 		}
 	}
-}
-
-func (f *fetch) refused(reply *sarama.FetchResponse) bool {
-	return slices.ContainsFunc(f.parts, func(p part) bool {
-		b := reply.GetBlock(p.span.Topic, p.span.Partition)
-		return b != nil && b.Err != sarama.ErrNoError
-	})
 }
 
 func (f *fetch) topics() []string {
@@ -146,11 +126,14 @@ func (f *fetch) topics() []string {
 	return slices.Collect(maps.Keys(topics))
 }
 
-func (f *fetch) read(reply *sarama.FetchResponse) {
+// read fills in the parts, and reports whether any has news or an error.
+func (f *fetch) read(reply *sarama.FetchResponse) (news bool) {
 	moved := false
 	for i := range f.parts {
 		p := &f.parts[i]
 		switch b := reply.GetBlock(p.span.Topic, p.span.Partition); {
+		case reply.ErrorCode != 0:
+			p.err = replyError(sarama.KError(reply.ErrorCode), nil)
 		case b == nil:
 			if reply.ThrottleTime == 0 {
 				p.err = errNoAnswer
@@ -159,10 +142,18 @@ func (f *fetch) read(reply *sarama.FetchResponse) {
 			p.err = replyError(b.Err, nil)
 		default:
 			p.answered, p.block = true, readBlock(b, p.span.From, p.span.To)
+			p.news = p.next != p.span.From || p.stable != p.known.Stable || p.end != p.known.End
 			moved = moved || len(b.RecordsSet) > 0 && !p.cut || p.next > p.span.From
 		}
+		news = news || p.news || p.err != nil
 	}
-	// A span may get nothing because others filled the reply, but not if they got nothing too.
+	f.findStuck(moved)
+	return news
+}
+
+// findStuck marks the spans that should have moved. One may get nothing because
+// its next batch is too large, but the broker makes an exception for the first.
+func (f *fetch) findStuck(moved bool) {
 	for i := range f.parts {
 		p := &f.parts[i]
 		stuck := !moved && p.answered && p.span.From < min(p.stable, p.span.To)
@@ -209,7 +200,7 @@ func (p *part) explainRange(ctx context.Context, c *Client, t layout) {
 	}
 	switch held, from := ranges[p.span.Partition], p.span.From; {
 	case from >= p.span.To: // an empty span has lost nothing
-		p.answered, p.block, p.err = true, block{next: from, stable: held.Stable, end: held.End}, nil
+		p.news, p.block, p.err = true, block{next: from, stable: held.Stable, end: held.End}, nil
 	case from < held.Start || from > held.End:
 		p.err = &GoneError{Topic: t.Name, Partition: p.span.Partition, Offset: from, Start: held.Start, End: held.End}
 	}

@@ -94,7 +94,6 @@ type cursor struct {
 	leader      string  // empty if it must be looked up
 	fetching    bool
 	asked       time.Time // when it was last in a fetch
-	heard       time.Time // when the topic was last known to be the same one
 	failing     time.Time // since when; zero if all is well
 }
 

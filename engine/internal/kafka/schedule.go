@@ -71,9 +71,9 @@ func (r *Reader) finishFetch(f *fetch) {
 			continue
 		}
 		c := p.cursor
-		c.heard, c.failing = f.answered, time.Time{}
+		c.failing = time.Time{}
 		c.resize(&p.block, r.config.FetchBytes)
-		if !p.answered || p.next == c.next && p.stable == c.stable && p.end == c.end {
+		if !p.news {
 			continue
 		}
 		c.next, c.stable, c.end = p.next, p.stable, p.end
@@ -100,13 +100,12 @@ func (r *Reader) startLocating(lost []*cursor) {
 		if err == nil {
 			m, err = r.client.metadata(r.life, topics...)
 		}
-		answered := time.Now()
 		return func() {
 			r.locating = false
 			var trouble error
 			for _, topic := range topics {
 				t, err := r.find(m, err, topic)
-				trouble = worse(trouble, r.place(lost, topic, t, err, answered))
+				trouble = worse(trouble, r.place(lost, topic, t, err))
 			}
 			r.report(trouble)
 		}
@@ -128,7 +127,7 @@ func (r *Reader) find(m clusterView, asked error, topic string) (t layout, err e
 }
 
 // place gives the cursors of one topic their leaders.
-func (r *Reader) place(lost []*cursor, topic string, t layout, found error, answered time.Time) (trouble error) {
+func (r *Reader) place(lost []*cursor, topic string, t layout, found error) (trouble error) {
 	for _, c := range lost {
 		if c.Topic != topic {
 			continue
@@ -136,7 +135,6 @@ func (r *Reader) place(lost []*cursor, topic string, t layout, found error, answ
 		err := found
 		if err == nil {
 			c.leader, err = t.leader(c.Partition)
-			c.heard = answered
 		}
 		if err != nil {
 			trouble = r.fail(c, err)

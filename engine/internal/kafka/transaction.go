@@ -55,7 +55,8 @@ func (c *Client) newTransaction(ctx context.Context, id string) (*transaction, e
 func (c *Client) abortEarlier(ctx context.Context, prefix string) error {
 	var reply *sarama.ListTransactionsResponse
 	err := retry(ctx, askPatience, func() (err error) {
-		reply, err = sendAny(ctx, c, (*sarama.Broker).ListTransactions, &sarama.ListTransactionsRequest{StateFilters: []string{"Ongoing"}})
+		reply, err = sendAny(ctx, c, (*sarama.Broker).ListTransactions,
+			&sarama.ListTransactionsRequest{Version: 1, StateFilters: []string{"Ongoing"}, DurationFilter: -1})
 		if err != nil {
 			return err
 		}

@@ -50,7 +50,8 @@ func (b *Broker) Read(t testing.TB, topic string) []Message {
 	}
 }
 
-// A Txn is one open transaction. It is aborted when the test ends, if not before.
+// A Txn is an open transaction, aborted when the test ends if not before.
+// Producing after Commit opens another.
 type Txn struct {
 	t      testing.TB
 	broker *Broker
@@ -115,7 +116,7 @@ func (x *Txn) end(finish func() error) {
 
 // Compacted returns a compacted topic of one partition, in which only the given
 // offsets remain. Each record's key and value are its offset, as text, and its
-// time is its offset in seconds.
+// time is its offset in seconds. An aborted record and its marker follow the last.
 func (b *Broker) Compacted(t testing.TB, keep ...int64) string {
 	t.Helper()
 	topic := b.TopicWith(t, 1, map[string]string{
