@@ -76,9 +76,9 @@ func TestCloseAbortsTheOpenTransaction(t *testing.T) {
 	dir := t.TempDir()
 	b := mustStart(t, dir)
 	c := connect(t, b.Addr(), kgo.TransactionalID("writer"))
-	c.transact("out", 1, "first")
+	c.transact(1, "first")
 	check(t, c.commit())
-	c.transact("out", 1, "open")
+	c.transact(1, "open")
 	check(t, b.Close())
 
 	b = mustStart(t, dir)

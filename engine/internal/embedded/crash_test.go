@@ -2,6 +2,7 @@ package embedded
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"tumble/engine/internal/kafka"
 )
 
 const childDir = "TUMBLE_TEST_BROKER_DIR"
@@ -64,9 +67,9 @@ func TestKillAbortsTheOpenTransaction(t *testing.T) {
 	check(t, connect(t, addr).write("unannounced", 0, "kept"))
 	c := connect(t, addr, kgo.TransactionalID("writer"))
 	check(t, c.create("out", 2))
-	c.transact("out", 2, "first")
+	c.transact(2, "first")
 	check(t, c.commit())
-	c.transact("out", 2, "open")
+	c.transact(2, "open")
 	check(t, connect(t, addr).write("out", 0, "plain"))
 	kill()
 	if found, ok := Find(dir); ok {
@@ -83,7 +86,7 @@ func TestKillAbortsTheOpenTransaction(t *testing.T) {
 	// Even the same id does not bring the aborted records back, or lose its own.
 	addr, kill = startChild(t, dir)
 	c = connect(t, addr, kgo.TransactionalID("writer"))
-	c.transact("out", 2, "second")
+	c.transact(2, "second")
 	check(t, c.commit())
 	kill()
 	b = mustStart(t, dir)
@@ -104,9 +107,12 @@ func TestKillInTheMiddleOfACommit(t *testing.T) {
 		if round == 0 {
 			check(t, c.create("out", partitions))
 		}
-		c.transact("out", partitions, text)
-		before, ctx, done := log.size(), patient(t), make(chan error)
-		go func() { done <- c.commit() }()
+		c.transact(partitions, text)
+		before, ctx, done := log.size(), patient(t), make(chan struct{})
+		go func() {
+			_ = c.commit() // the answer may or may not beat the kill
+			close(done)
+		}()
 		for log.size() == before {
 			check(t, ctx.Err())
 		}
@@ -131,9 +137,9 @@ func crashed(t *testing.T) (dir string, log logDir, by producer) {
 	addr, kill := startChild(t, dir)
 	c := connect(t, addr, kgo.TransactionalID("writer"))
 	check(t, c.create("out", 2))
-	c.transact("out", 2, "first")
+	c.transact(2, "first")
 	check(t, c.commit())
-	c.transact("out", 2, "second")
+	c.transact(2, "second")
 	id, epoch, err := c.ProducerID(patient(t))
 	check(t, err)
 	kill()
@@ -211,4 +217,29 @@ func TestDeletedRecordsStayDeleted(t *testing.T) {
 	check(t, connect(t, b.Addr()).write("my-log", 1, "d"))
 	check(t, b.Close())
 	expect(t, mustStart(t, dir), "my-log", 1, "d")
+}
+
+// The engine's client speaks the older protocol of transactions, in which the epoch stays the same.
+func TestKillUnderOurOwnClient(t *testing.T) {
+	dir, ctx := t.TempDir(), patient(t)
+	addr, kill := startChild(t, dir)
+	c, err := kafka.Connect(ctx, kafka.Config{Brokers: []string{addr}, Embedded: true})
+	check(t, err)
+	if _, err := c.Topic(ctx, "out"); !errors.Is(err, kafka.ErrNoTopic) {
+		t.Fatalf("asking about a missing topic gave %v", err)
+	}
+	check(t, c.CreateTopic(ctx, kafka.TopicSpec{Name: "out"}))
+	w, err := c.NewWriter(ctx, kafka.WriterConfig{Topic: "out", TransactionalID: "query"})
+	check(t, err)
+	_, err = w.Write(ctx, []kafka.Outgoing{{Value: []byte("first")}})
+	check(t, err)
+	check(t, w.Commit(ctx, group, []kafka.SourceOffset{{Topic: "out", Offset: 1}}, "first"))
+	_, err = w.Write(ctx, []kafka.Outgoing{{Value: []byte("open")}})
+	check(t, err)
+	kill()
+
+	b := mustStart(t, dir)
+	expect(t, b, "out", 0, "first")
+	expectOffset(t, b, 0, "first")
+	_, _ = w.Close(), c.Close() // their broker has gone
 }

@@ -32,7 +32,7 @@ type guard struct {
 }
 
 // control is the hook that kfake calls. An error closes the client's connection.
-func (g *guard) control(req kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive,staticcheck // kfake fixes the order
+func (g *guard) control(req kmsg.Request) (kmsg.Response, error, bool) { //nolint:revive // kfake fixes the order
 	// A hook keeps the last request of every connection that it ever saw, so
 	// each one serves once and installs the next.
 	g.cluster.DropControl()

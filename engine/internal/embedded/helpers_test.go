@@ -72,9 +72,10 @@ func (c client) write(topic string, partition int32, text string) error {
 
 const group = "readers"
 
-// transact writes text to each partition of a topic, and as the metadata of an
+// transact writes text to each partition of "out", and as the metadata of an
 // offset on each, and leaves the transaction open.
-func (c client) transact(topic string, partitions int32, text string) {
+func (c client) transact(partitions int32, text string) {
+	const topic = "out"
 	c.t.Helper()
 	check(c.t, c.BeginTransaction())
 	offsets := kmsg.TxnOffsetCommitRequestTopic{Topic: topic}
