@@ -3,7 +3,6 @@ package render
 import (
 	"bytes"
 	"encoding/json"
-	"strings"
 
 	"tumble/engine"
 	"tumble/repl/internal/term"
@@ -34,16 +33,7 @@ func (lineEncoder) release(dst []byte, _ bool) []byte { return dst }
 
 // appendTextLine writes a row of a Text result as it is.
 func appendTextLine(dst []byte, row *engine.Row) []byte {
-	return append(dst, escapeLines(string(Text(valueAt(row, 0))))...)
-}
-
-// escapeLines escapes text that is meant to have several lines.
-func escapeLines(text string) string {
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		lines[i] = term.Escape(line)
-	}
-	return strings.Join(lines, "\n")
+	return append(dst, term.EscapeLines(string(Text(valueAt(row, 0))))...)
 }
 
 func newJSONEncoder(h *engine.Header) lineEncoder {

@@ -51,8 +51,7 @@ func (l *live) release(dst []byte, end bool) []byte {
 	return dst
 }
 
-// press carries out a key, and reports whether it has a meaning.
-func (l *live) press(key string) bool {
+func (l *live) press(key string) {
 	_, height := l.out.Size()
 	page := max(height-6, 1)
 	steps := map[string]int{"\x1b[A": -1, "\x1bOA": -1, "\x1b[B": 1, "\x1bOB": 1, "\x1b[5~": -page, "\x1b[6~": page}
@@ -66,10 +65,7 @@ func (l *live) press(key string) bool {
 		l.toggle(Chart)
 	case key == "v":
 		l.toggle(Vertical)
-	default:
-		return false
 	}
-	return true
 }
 
 func (l *live) toggle(view View) {

@@ -54,7 +54,7 @@ type Output struct {
 	Spool io.Writer
 	// Watch, if set, offers keys to a live query until stop is called. It also
 	// shows that a person is there to take a tip.
-	Watch func(press func(key string) bool) (stop func())
+	Watch func(press func(key string)) (stop func())
 
 	last   *result
 	tipped bool

@@ -58,7 +58,7 @@ func (p *printer) emit(e engine.Event) error {
 		p.meter.update(e.Progress)
 	case e.Message != "":
 		p.endSet()
-		p.say(escapeLines(e.Message) + "\n")
+		p.say(term.EscapeLines(e.Message) + "\n")
 	case e.Notice != "":
 		p.notice(e.Notice)
 	case p.encoder != nil:
@@ -73,7 +73,7 @@ func (p *printer) say(text string) {
 }
 
 func (p *printer) notice(text string) {
-	p.say(p.o.Notes.Paint(term.Yellow, "Note:") + " " + escapeLines(text) + "\n")
+	p.say(p.o.Notes.Paint(term.Yellow, "Note:") + " " + term.EscapeLines(text) + "\n")
 }
 
 func (p *printer) open(h *engine.Header) {
@@ -216,20 +216,15 @@ func (p *printer) tick() {
 	p.draw()
 }
 
-func (p *printer) press(key string) bool {
+func (p *printer) press(key string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch {
-	case p.encoder == nil:
-		return false
-	case key == "q":
+	if key == "q" {
 		p.cancel()
-	case p.live != nil && p.live.press(key):
+	} else if p.live != nil {
+		p.live.press(key)
 		p.draw()
-	default:
-		return false
 	}
-	return true
 }
 
 // draw shows the live table, if there is one, and the status below it.

@@ -84,3 +84,17 @@ func Cut(text []byte, width int) (head, rest []byte) {
 
 // Clip shortens escaped text to width columns, and shows that it did.
 func Clip(text string, width int) string { return runewidth.Truncate(text, width, "…") }
+
+// ClipStart is Clip for text whose end matters.
+func ClipStart(text string, width int) string {
+	return runewidth.TruncateLeft(text, Width(text)-width+1, "…")
+}
+
+// EscapeLines escapes text that is meant to have several lines.
+func EscapeLines(text string) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = Escape(line)
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,113 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"tumble/engine"
+	"tumble/repl"
+)
+
+// options holds the global flags.
+type options struct {
+	brokers     []string
+	dataDir     string
+	format      repl.Format
+	memory      int64
+	csvFormulas bool
+
+	// prompting is set while the REPL handles Ctrl-C itself.
+	prompting atomic.Bool
+}
+
+// A usageError is a fault in the command line, which gives exit status 2.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+// A checkedFlag is a flag whose value is checked as it is read.
+type checkedFlag struct {
+	kind string
+	set  func(string) error
+}
+
+func (f checkedFlag) Set(text string) error { return f.set(text) }
+func (f checkedFlag) Type() string          { return f.kind }
+func (checkedFlag) String() string          { return "" }
+
+func (o *options) addFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.VarP(checkedFlag{"HOST:PORT,...", o.addBrokers}, "brokers", "b", "the Kafka cluster (default: an embedded broker, for trying things out)")
+	flags.StringVar(&o.dataDir, "data-dir", "", "the `DIR` for the catalog, state and history (default: in the user's data folder)")
+	flags.Var(checkedFlag{"table|csv|json", o.setFormat}, "format", "how rows are written (default: table)")
+	flags.Var(checkedFlag{"SIZE", o.setMemory}, "memory", "the memory budget of queries, such as 512MiB (default: 1GiB)")
+	flags.BoolVar(&o.csvFormulas, "csv-formulas", false, "in CSV, do not put ' before text that a spreadsheet would run")
+	cobra.CheckErr(root.MarkPersistentFlagDirname("data-dir"))
+	cobra.CheckErr(root.RegisterFlagCompletionFunc("format", cobra.FixedCompletions([]string{"table", "csv", "json"}, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+// readEnvironment gives each flag that was not set the value of its variable:
+// TUMBLE_DATA_DIR for --data-dir.
+func readEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		name := "TUMBLE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if value := os.Getenv(name); value != "" && !flag.Changed && err == nil {
+			if err = flag.Value.Set(value); err != nil {
+				err = fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	})
+	return err
+}
+
+func (o *options) addBrokers(list string) error {
+	for address := range strings.SplitSeq(list, ",") {
+		address = strings.TrimSpace(address)
+		host, port, err := net.SplitHostPort(address)
+		if n, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || n == 0 || host == "" {
+			return fmt.Errorf("%q is not HOST:PORT, such as localhost:9092", address)
+		}
+		o.brokers = append(o.brokers, address)
+	}
+	return nil
+}
+
+func (o *options) setFormat(name string) (err error) {
+	o.format, err = repl.ParseFormat(name)
+	return err
+}
+
+func (o *options) setMemory(text string) error {
+	size, err := humanize.ParseBytes(text)
+	if err != nil || size > math.MaxInt64 {
+		return fmt.Errorf("%q is not a size, such as 512MiB or 2GB", text)
+	}
+	if size < humanize.MByte {
+		return errors.New("the least is 1MB; give a unit, as in 512MiB")
+	}
+	o.memory = int64(size)
+	return nil
+}
+
+func (o *options) engineConfig() (engine.Config, error) {
+	config := engine.Config{Brokers: o.brokers, DataDir: o.dataDir, Memory: o.memory}
+	var err error
+	if config.DataDir == "" {
+		config.DataDir, err = engine.DefaultDataDir()
+	}
+	return config, err
+}
+
+func (o *options) replOptions() repl.Options {
+	return repl.Options{Format: o.format, CSVFormulas: o.csvFormulas}
+}

@@ -1,0 +1,199 @@
+// Tumble answers SQL about Kafka topics, at a prompt or from a script.
+//
+// This package holds only flags and wiring. Rows go to standard output and all
+// else to standard error. The exit status is 0, 1 for a failure, or 2 for wrong
+// usage, and the engine is closed however the program ends.
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	_ "time/tzdata" // time zones work on a machine that has none installed
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"tumble/engine"
+	"tumble/repl"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+func main() { os.Exit(runMain(os.Args[1:])) }
+
+func runMain(args []string) int {
+	o := &options{}
+	ctx, stop := o.untilSignalled()
+	defer stop()
+	root := rootCommand(o)
+	root.SetArgs(args)
+	accepted := false
+	onRun(root, func() { accepted = true })
+	command, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	repl.PrintError(os.Stderr, err)
+	if _, misused := errors.AsType[usageError](err); accepted && !misused {
+		return exitFailure
+	}
+	fmt.Fprintf(os.Stderr, "See `%s --help`.\n", command.CommandPath())
+	return exitUsage
+}
+
+// onRun calls f when a command begins its work. cobra's own errors have no type,
+// so they are known by coming before that.
+func onRun(command *cobra.Command, f func()) {
+	if run := command.RunE; run != nil {
+		command.RunE = func(c *cobra.Command, args []string) error {
+			f()
+			return run(c, args)
+		}
+	}
+	for _, child := range command.Commands() {
+		onRun(child, f)
+	}
+}
+
+// untilSignalled returns a context that ends when the process is asked to.
+func (o *options) untilSignalled() (ctx context.Context, stop func()) {
+	// A write to a closed pipe then fails, where it would have killed the process.
+	signal.Ignore(syscall.SIGPIPE)
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		for ctx.Err() == nil {
+			select {
+			case sig := <-signals:
+				if sig != os.Interrupt || !o.prompting.Load() {
+					cancel()
+				}
+			case <-ctx.Done():
+			}
+		}
+		signal.Stop(signals) // a second signal does not wait for the engine to close
+	}()
+	return ctx, cancel
+}
+
+func rootCommand(o *options) *cobra.Command {
+	var scripts scriptFlags
+	root := &cobra.Command{
+		Use:   "tumble",
+		Short: "SQL over Kafka topics",
+		Long: "tumble answers SQL about Kafka topics. With no command it prompts for statements,\n" +
+			"or runs those of -e, -f or standard input.\n\n" +
+			"Each global flag can also be a variable, such as TUMBLE_BROKERS or TUMBLE_DATA_DIR.",
+		Example: "  tumble demo\n" +
+			"  tumble -b localhost:9092\n" +
+			"  tumble -b localhost:9092 --format csv -e 'SELECT * FROM orders LIMIT 10'",
+		Version:           version(),
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(c *cobra.Command, _ []string) error { return readEnvironment(c.Root().PersistentFlags()) },
+		RunE:              func(c *cobra.Command, _ []string) error { return o.runStatements(c.Context(), scripts) },
+	}
+	root.SetVersionTemplate("tumble {{.Version}}\n")
+	o.addFlags(root)
+	root.Flags().VarP(checkedFlag{"SQL", scripts.addText}, "execute", "e", "run statements and exit; may be repeated")
+	root.Flags().VarP(checkedFlag{"FILE", scripts.addFile}, "file", "f", "run a script and exit; - is standard input; may be repeated")
+	root.AddCommand(topicCommands(o)...)
+	root.AddCommand(demoCommand(o))
+	return root
+}
+
+// version gives the module's version, in which Go records the commit.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}
+
+// scriptFlags are the scripts of -e and -f, in the order given.
+type scriptFlags []repl.Script
+
+func (s *scriptFlags) addText(sql string) error {
+	*s = append(*s, repl.Script{Text: strings.NewReader(sql)})
+	return nil
+}
+
+// addFile reads the file at once, so that a wrong name is found before anything runs.
+func (s *scriptFlags) addFile(name string) error {
+	if name == "-" {
+		*s = append(*s, standardInput())
+		return nil
+	}
+	text, err := os.ReadFile(name)
+	*s = append(*s, repl.Script{Name: name, Text: bytes.NewReader(text)})
+	return err
+}
+
+func standardInput() repl.Script { return repl.Script{Name: "stdin", Text: os.Stdin} }
+
+func (o *options) runStatements(ctx context.Context, scripts []repl.Script) (err error) {
+	config, err := o.engineConfig()
+	if err != nil {
+		return err
+	}
+	e, err := engine.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, e.Close()) }()
+	if len(scripts) == 0 {
+		return o.runREPL(ctx, e, "")
+	}
+	return o.runScripts(ctx, e, scripts...)
+}
+
+func (o *options) runScripts(ctx context.Context, e *engine.Engine, scripts ...repl.Script) error {
+	if len(o.brokers) == 0 {
+		fmt.Fprintln(os.Stderr, o.describeBrokers(e))
+	}
+	return repl.Execute(ctx, e.NewSession(), o.replOptions(), scripts...)
+}
+
+// runREPL prompts, with banner below the brokers' address. If standard input is
+// not a terminal, it runs that as a script instead.
+func (o *options) runREPL(ctx context.Context, e *engine.Engine, banner string) error {
+	if !term.IsTerminal(int(os.Stdin.Fd())) {
+		return o.runScripts(ctx, e, standardInput())
+	}
+	config, err := o.engineConfig()
+	if err != nil {
+		return err
+	}
+	options := o.replOptions()
+	options.HistoryFile = filepath.Join(config.DataDir, "history")
+	options.Banner = "tumble " + version() + "\n" + o.describeBrokers(e)
+	if banner != "" {
+		options.Banner += "\n\n" + strings.TrimRight(banner, "\n") + "\n"
+	}
+	o.prompting.Store(true)
+	defer o.prompting.Store(false)
+	return repl.Interact(ctx, e.NewSession(), options)
+}
+
+func (o *options) describeBrokers(e *engine.Engine) string {
+	addresses := strings.Join(e.Brokers(), ",")
+	if len(o.brokers) > 0 {
+		return "Connected to " + addresses
+	}
+	return "Embedded broker on " + addresses + ", for trying things out (-b names a cluster)"
+}

@@ -1,0 +1,256 @@
+package complete
+
+import (
+	"slices"
+	"strings"
+
+	"tumble/parser"
+)
+
+const (
+	statementWords = "SELECT, WITH, CREATE, INSERT INTO, SHOW, LIST, DESCRIBE, EXPLAIN, PRINT, COUNT TOPIC, DROP, ALTER, " +
+		"TERMINATE, PAUSE, RESUME, FLUSH, SET, UNSET, DEFINE, UNDEFINE, RESET GROUP, ASSERT, RUN SCRIPT, SPOOL, " +
+		"CHART, VERTICAL, FORMAT, HELP, CLEAR, EXIT, QUIT"
+	listWords     = "STREAMS, TABLES, TOPICS, ALL TOPICS, QUERIES, GROUPS, FUNCTIONS, PROPERTIES, TYPES, VARIABLES"
+	typeWords     = "BOOLEAN, INT, BIGINT, DOUBLE, DECIMAL, STRING, VARCHAR, BYTES, DATE, TIME, TIMESTAMP, ARRAY, MAP, STRUCT"
+	operandWords  = "CASE, CAST, NOT, NULL, TRUE, FALSE, DISTINCT, INTERVAL, ARRAY, MAP, STRUCT, WHEN"
+	pseudoColumns = "ROWTIME, ROWPARTITION, ROWOFFSET, WINDOWSTART, WINDOWEND"
+	operatorWords = "AS, AND, OR, NOT, IN, IS NULL, IS NOT NULL, LIKE, BETWEEN, WHEN, THEN, ELSE, END, FILTER, OVER"
+	clauseWords   = "WINDOW, WHERE, GROUP BY, PARTITION BY, HAVING, EMIT, ORDER BY, LIMIT, OFFSET"
+	windowWords   = "SIZE, ADVANCE BY, GRACE PERIOD, RETENTION, TIME ZONE"
+	unitWords     = "MILLISECONDS, SECONDS, MINUTES, HOURS, DAYS"
+	propertyWords = "KAFKA_TOPIC, VALUE_FORMAT, KEY_FORMAT, FORMAT, PARTITIONS, REPLICAS, RETENTION_MS, TIMESTAMP, " +
+		"TIMESTAMP_FORMAT, VALUE_DELIMITER, KEY_DELIMITER, WRAP_SINGLE_VALUE, WINDOW_TYPE, WINDOW_SIZE"
+)
+
+// openings gives the keywords that follow the first words of a statement.
+var openings = map[string]string{
+	"":                  statementWords,
+	"SHOW":              listWords,
+	"LIST":              listWords,
+	"SHOW ALL":          "TOPICS",
+	"CREATE":            "STREAM, TABLE, TOPIC, TYPE, SOURCE, OR REPLACE",
+	"CREATE OR":         "REPLACE",
+	"CREATE OR REPLACE": "STREAM, TABLE",
+	"CREATE SOURCE":     "STREAM, TABLE",
+	"DROP":              "STREAM, TABLE, TOPIC, TYPE",
+	"ALTER":             "STREAM, TABLE",
+	"INSERT":            "INTO",
+	"COUNT":             "TOPIC",
+	"RESET":             "GROUP",
+	"RUN":               "SCRIPT",
+	"SPOOL":             "OFF",
+	"ASSERT":            "TOPIC, NOT EXISTS TOPIC",
+	"FORMAT":            "TABLE, CSV, JSON",
+	"EXPLAIN":           "SELECT, CREATE, INSERT INTO",
+	"CHART":             "SELECT",
+	"VERTICAL":          "SELECT, SHOW, DESCRIBE, PRINT",
+	"DESCRIBE":          "FUNCTION, TOPIC, GROUP",
+	"TERMINATE":         "ALL",
+	"PAUSE":             "ALL",
+	"RESUME":            "ALL",
+}
+
+// endings gives the keywords that can come later in a statement, by its first word.
+var endings = map[string]string{
+	"SHOW":     "EXTENDED",
+	"LIST":     "EXTENDED",
+	"DESCRIBE": "EXTENDED",
+	"PRINT":    "FROM BEGINNING, LAST, FOLLOW, INTERVAL, LIMIT",
+	"COUNT":    "BY PARTITION, ESTIMATE",
+	"DROP":     "DELETE TOPIC",
+	"RESET":    "TOPIC, TO, EARLIEST, LATEST, TIME, OFFSET, EXECUTE",
+	"CREATE":   "WITH, AS, SELECT, IF NOT EXISTS",
+	"INSERT":   "VALUES, SELECT",
+	"ALTER":    "ADD COLUMN, " + typeWords,
+	"ASSERT":   "WITH, TIMEOUT, " + unitWords,
+}
+
+// successors gives the only keywords that can follow a word, wherever it stands.
+var successors = map[string]string{
+	"GROUP":  "BY",
+	"ORDER":  "BY",
+	"EMIT":   "CHANGES, FINAL",
+	"WINDOW": "TUMBLING, HOPPING, SESSION",
+	"GRACE":  "PERIOD",
+	"IS":     "NULL, NOT NULL, DISTINCT FROM",
+	"DELETE": "TOPIC",
+	"NULLS":  "FIRST, LAST",
+}
+
+// beforeOperand are the words after which an expression begins.
+var beforeOperand = strings.Fields("SELECT DISTINCT WHERE BY HAVING AND OR NOT CASE WHEN THEN ELSE LIKE BETWEEN")
+
+// A position is the place of the cursor in a statement.
+type position struct {
+	c      *Completer
+	tokens []parser.Token // before the word
+	all    []parser.Token // and after it
+	word   string
+}
+
+// back returns the nth token before the word, in upper case.
+func (p *position) back(n int) string {
+	if n > len(p.tokens) {
+		return ""
+	}
+	return strings.ToUpper(p.tokens[len(p.tokens)-n].Text)
+}
+
+func (p *position) first() string { return p.back(max(len(p.tokens), 1)) }
+
+// opening returns all the words so far, if they are few.
+func (p *position) opening() string {
+	var words []string
+	for _, t := range p.tokens[:min(len(p.tokens), 5)] {
+		words = append(words, strings.ToUpper(t.Text))
+	}
+	return strings.TrimSuffix(strings.Join(words, " "), " IF EXISTS")
+}
+
+// bracket returns the word before the innermost bracket that is still open.
+func (p *position) bracket() (word string, open bool) {
+	depth := 0
+	for n := 1; n <= len(p.tokens); n++ {
+		switch p.back(n) {
+		case ")":
+			depth++
+		case "(":
+			if depth--; depth < 0 {
+				return p.back(n + 1), true
+			}
+		}
+	}
+	return "", false
+}
+
+func (p *position) candidates() []candidate {
+	if len(p.tokens) > 1 && slices.Contains([]string{"CHART", "VERTICAL", "EXPLAIN"}, p.first()) {
+		p.tokens = p.tokens[1:]
+	}
+	if options := append(p.keywords(openings[p.opening()]), p.objects()...); options != nil {
+		return options
+	}
+	if words, ok := successors[p.back(1)]; ok {
+		return p.keywords(words)
+	}
+	if word, _ := p.bracket(); word == "WITH" {
+		return p.property()
+	}
+	if p.quote() == "'" {
+		return nil
+	}
+	if lastIndex(p.tokens, "SELECT") >= 0 {
+		return p.inQuery()
+	}
+	return p.inStatement()
+}
+
+// objects offers the things that the first words of a statement act on.
+func (p *position) objects() []candidate {
+	switch p.opening() {
+	case "HELP":
+		if p.word == "" {
+			return p.keywords(strings.Join(p.c.HelpTopics, ","))
+		}
+		return append(p.keywords(strings.Join(p.c.HelpTopics, ",")), p.functions("")...)
+	case "SET", "UNSET":
+		return literals(p.c.Names("SHOW PROPERTIES;"))
+	case "SET 'AUTO.OFFSET.RESET' =":
+		return literals([]string{"earliest", "latest"})
+	case "DESCRIBE":
+		return p.readable()
+	case "DESCRIBE FUNCTION":
+		return p.functions("")
+	case "DESCRIBE GROUP", "RESET GROUP":
+		return p.names("SHOW GROUPS;", true)
+	case "PRINT", "DESCRIBE TOPIC", "DROP TOPIC", "COUNT TOPIC", "ASSERT TOPIC":
+		return p.topics()
+	case "DROP STREAM", "ALTER STREAM":
+		return p.names("SHOW STREAMS;", false)
+	case "DROP TABLE", "ALTER TABLE":
+		return p.names("SHOW TABLES;", false)
+	case "DROP TYPE":
+		return p.names("SHOW TYPES;", false)
+	case "INSERT INTO":
+		return p.sources()
+	case "TERMINATE", "PAUSE", "RESUME", "EXPLAIN":
+		return p.names("SHOW QUERIES;", false)
+	}
+	return nil
+}
+
+// property completes inside WITH (...).
+func (p *position) property() []candidate {
+	switch name := p.back(2); {
+	case p.back(1) != "=":
+		return p.keywords(propertyWords)
+	case name == "KAFKA_TOPIC":
+		return literals(p.c.Names("SHOW TOPICS;"))
+	case name == "FORMAT", name == "KEY_FORMAT", name == "VALUE_FORMAT":
+		return literals([]string{"JSON", "DELIMITED", "KAFKA", "NONE"})
+	case name == "WINDOW_TYPE":
+		return literals([]string{"TUMBLING", "HOPPING", "SESSION"})
+	}
+	return nil
+}
+
+func (p *position) inStatement() []candidate {
+	_, open := p.bracket()
+	switch first, last := p.first(), p.back(1); {
+	case first == "PRINT" && last == "FROM":
+		return p.keywords("BEGINNING")
+	case first == "RESET" && last == "TOPIC":
+		return p.topics()
+	case first == "WITH":
+		return p.keywords("AS, SELECT")
+	case !open:
+		return p.keywords(endings[first])
+	case first == "INSERT" && lastIndex(p.tokens, "VALUES") < 0:
+		return p.columns()
+	case first == "CREATE" && last != "(" && last != ",":
+		return p.keywords(typeWords + ", KEY, PRIMARY KEY, HEADERS")
+	}
+	return nil
+}
+
+func (p *position) inQuery() []candidate {
+	last, kind := p.back(1), p.tokens[len(p.tokens)-1].Kind
+	bracket, _ := p.bracket()
+	switch {
+	case slices.Contains([]string{"TUMBLING", "HOPPING", "SESSION"}, bracket):
+		if kind == parser.NumberToken {
+			return p.keywords(unitWords)
+		}
+		return p.keywords(windowWords)
+	case last == "AS" && bracket == "CAST":
+		return p.keywords(typeWords)
+	case last == "AS", last == "->", last == "LIMIT", last == "OFFSET":
+		return nil
+	case last == "FROM" && p.back(2) != "DISTINCT":
+		return p.readable()
+	case last == ".":
+		return p.columns()
+	case p.expectsOperand():
+		if columns := p.columns(); p.word == "" && len(columns) > 0 {
+			return columns
+		}
+		return slices.Concat(p.columns(), p.keywords(pseudoColumns+","+operandWords), p.functions("("))
+	case lastIndex(p.tokens, "FROM") < lastIndex(p.tokens, "SELECT"):
+		return p.keywords("FROM, " + operatorWords)
+	case p.back(2) == "FROM":
+		return p.keywords(clauseWords)
+	case lastIndex(p.tokens, "ORDER") > lastIndex(p.tokens, "FROM"):
+		return p.keywords("ASC, DESC, NULLS, EMIT, LIMIT, OFFSET")
+	}
+	return p.keywords(clauseWords + "," + operatorWords)
+}
+
+func (p *position) expectsOperand() bool {
+	last := p.back(1)
+	if last == "*" {
+		return !slices.Contains([]string{"SELECT", ",", ".", "->", "("}, p.back(2))
+	}
+	symbol := p.tokens[len(p.tokens)-1].Kind == parser.SymbolToken
+	return symbol && last != ")" && last != "]" || slices.Contains(beforeOperand, last)
+}

@@ -1,0 +1,28 @@
+//go:build unix
+
+package console
+
+import (
+	"os"
+	"os/signal"
+
+	"golang.org/x/sys/unix"
+)
+
+var handledSignals = []os.Signal{os.Interrupt, unix.SIGTSTP}
+
+// stopProcess does what Ctrl-Z does, and returns when the shell continues the job.
+func stopProcess() {
+	// A job that leads its session has no shell above it to continue it.
+	session, _ := unix.Getsid(0)
+	if job, err := unix.Getpgid(0); err != nil || job == session {
+		return
+	}
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, unix.SIGCONT)
+	defer signal.Stop(continued)
+	// The whole job stops, or a shell would go on waiting for `go run`.
+	if unix.Kill(0, unix.SIGSTOP) == nil {
+		<-continued
+	}
+}
