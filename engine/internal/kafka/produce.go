@@ -15,6 +15,8 @@ const (
 	fullBatch = 512 << 10
 	// fullRequest is where a request stops taking the batches of further partitions.
 	fullRequest = 4 << 20
+	// worthPacking is the size from which lz4 saves about the time that it costs.
+	worthPacking = 16 << 10
 )
 
 // A queue is one partition's share of a Write.
@@ -77,6 +79,7 @@ func (w *Writer) produce(ctx context.Context, addr string, records []Outgoing, p
 		if w.producer.id >= 0 {
 			batch.FirstSequence = w.queues[p].sequence
 		}
+		batch.Codec = w.codec(size)
 		request.AddBatch(w.name, p, batch)
 		counts, total = append(counts, len(indexes)), total+size
 	}
@@ -92,6 +95,15 @@ func (w *Writer) produce(ctx context.Context, addr string, records []Outgoing, p
 		err = worse(err, refusal)
 	}
 	return err
+}
+
+// codec leaves a batch as it is if it is small, or so near the topic's limit
+// that lz4's framing around bytes that do not shrink could take it over.
+func (w *Writer) codec(size int) sarama.CompressionCodec {
+	if size < worthPacking || size+size/256 > w.limits.batchBytes {
+		return sarama.CompressionNone
+	}
+	return sarama.CompressionLZ4
 }
 
 // outcome returns the first offset of the batch that was sent to a partition.

@@ -75,7 +75,6 @@ type Reader struct {
 	topicIDs map[string]string
 	fetches  map[string]*fetch // in flight, by leader
 	locating bool
-	failures int  // rounds of failure in a row
 	troubled bool // OnTrouble was last given an error
 	err      error
 	batch    Batch
@@ -94,7 +93,8 @@ type cursor struct {
 	leader      string  // empty if it must be looked up
 	fetching    bool
 	asked       time.Time // when it was last in a fetch
-	failing     time.Time // since when; zero if all is well
+	failures    int       // in a row
+	failing     time.Time // since when, if there are any
 }
 
 // fetched reports whether nothing remains to be fetched.
@@ -104,7 +104,7 @@ func (c *cursor) fetched() bool { return c.end >= 0 && c.next >= c.To }
 func (c *cursor) behind() bool { return c.next < c.stable }
 
 // idle reports whether there is nothing to learn until a record arrives.
-func (c *cursor) idle() bool { return c.end >= 0 && !c.behind() && c.failing.IsZero() }
+func (c *cursor) idle() bool { return c.end >= 0 && !c.behind() && c.failures == 0 }
 
 // NewReader returns a Reader, which starts at the first Poll.
 func (c *Client) NewReader(config ReaderConfig) *Reader {

@@ -1,7 +1,6 @@
 package kafka_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -153,7 +152,7 @@ func TestCompactionGaps(t *testing.T) {
 func TestHugeRecordsAndSmallFetches(t *testing.T) {
 	b := kafkatest.Start(t)
 	topic := b.TopicWith(t, 3, map[string]string{"max.message.bytes": "20000000"})
-	huge := bytes.Repeat([]byte("x"), 10<<20)
+	huge := noise(10 << 20)
 	var spans []kafka.Span
 	for p := range int32(3) {
 		b.Produce(t, topic, words(p, "a")[0], kafka.Outgoing{Partition: p, Value: huge[:len(huge)>>(3*p)]}, words(p, "z")[0])

@@ -1,12 +1,13 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 )
 
-// quietFailures is how many rounds of failure pass unreported: a leader that moves is no trouble.
+// quietFailures is how many failures in a row pass unreported: a leader that moves is no trouble.
 const quietFailures = 3
 
 // schedule starts the requests that the Reader's spans need.
@@ -67,11 +68,11 @@ func (r *Reader) finishFetch(f *fetch) {
 	for i := range f.parts {
 		p := &f.parts[i]
 		if p.err != nil {
-			trouble = r.fail(p.cursor, p.err)
+			trouble = cmp.Or(trouble, r.fail(p.cursor, p.err))
 			continue
 		}
 		c := p.cursor
-		c.failing = time.Time{}
+		c.failures = 0
 		c.resize(&p.block, r.config.FetchBytes)
 		if !p.news {
 			continue
@@ -87,16 +88,17 @@ func (r *Reader) finishFetch(f *fetch) {
 // startLocating looks up the leaders of the cursors, after a pause if the last try failed.
 func (r *Reader) startLocating(lost []*cursor) {
 	var topics []string
+	failures := lost[0].failures
 	for _, c := range lost {
+		failures = min(failures, c.failures)
 		if !slices.Contains(topics, c.Topic) {
 			topics = append(topics, c.Topic)
 		}
 	}
 	r.locating = true
-	pause := backOff(r.failures)
 	r.start(func() func() {
 		var m clusterView
-		err := sleep(r.life, pause)
+		err := sleep(r.life, backOff(failures))
 		if err == nil {
 			m, err = r.client.metadata(r.life, topics...)
 		}
@@ -105,7 +107,7 @@ func (r *Reader) startLocating(lost []*cursor) {
 			var trouble error
 			for _, topic := range topics {
 				t, err := r.find(m, err, topic)
-				trouble = worse(trouble, r.place(lost, topic, t, err))
+				trouble = cmp.Or(trouble, r.place(lost, topic, t, err))
 			}
 			r.report(trouble)
 		}
@@ -137,49 +139,44 @@ func (r *Reader) place(lost []*cursor, topic string, t layout, found error) (tro
 			c.leader, err = t.leader(c.Partition)
 		}
 		if err != nil {
-			trouble = r.fail(c, err)
+			trouble = cmp.Or(trouble, r.fail(c, err))
 		}
 	}
 	return trouble
 }
 
-// fail has the cursor look for its leader again, or ends the Reader.
+// fail has the cursor look for its leader again, or ends the Reader. It returns the trouble to report, if any.
 func (r *Reader) fail(c *cursor, err error) error {
 	err = within(err, "read topic %s", c.Topic)
 	c.leader = ""
-	if c.failing.IsZero() {
+	if c.failures++; c.failures == 1 {
 		c.failing = time.Now()
 	}
 	if r.err == nil && (!repeatable(err) || r.config.Patience > 0 && time.Since(c.failing) > r.config.Patience) {
 		r.err = err
 	}
+	if c.failures <= quietFailures {
+		return nil
+	}
 	return err
 }
 
-// report counts a round of failure, or notices that the last failing span has recovered.
+// report passes on trouble, or that the last failing span has recovered.
 func (r *Reader) report(trouble error) {
-	if trouble != nil {
-		if r.failures++; r.failures > quietFailures && r.err == nil {
-			r.tell(trouble)
-		}
+	if r.config.OnTrouble == nil || r.err != nil {
 		return
 	}
-	if r.failures == 0 {
-		return
-	}
-	for i := range r.cursors {
-		if c := &r.cursors[i]; !c.failing.IsZero() && !c.paused.Load() {
-			return
-		}
-	}
-	if r.failures = 0; r.troubled {
-		r.tell(nil)
+	if trouble != nil || r.troubled && !r.anyFailing() {
+		r.troubled = trouble != nil
+		r.config.OnTrouble(trouble)
 	}
 }
 
-func (r *Reader) tell(trouble error) {
-	r.troubled = trouble != nil
-	if r.config.OnTrouble != nil {
-		r.config.OnTrouble(trouble)
+func (r *Reader) anyFailing() bool {
+	for i := range r.cursors {
+		if c := &r.cursors[i]; c.failures > 0 && !c.paused.Load() {
+			return true
+		}
 	}
+	return false
 }

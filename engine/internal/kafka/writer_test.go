@@ -57,10 +57,9 @@ func holdsNumbered(t *testing.T, b *kafkatest.Broker, topic string, partitions, 
 }
 
 func TestPartitionOfAgreesWithSarama(t *testing.T) {
-	random, reference := rand.NewChaCha8([32]byte{}), sarama.NewMurmur2Partitioner("")
+	reference := sarama.NewMurmur2Partitioner("")
 	for n := range 200 {
-		key := make([]byte, n%23)
-		_, _ = random.Read(key)
+		key := noise(n)
 		want, err := reference.Partition(&sarama.ProducerMessage{Key: sarama.ByteEncoder(key)}, int32(n+1))
 		succeeds(t, err)
 		same(t, kafka.PartitionOf(key, n+1), want)
@@ -77,6 +76,26 @@ func TestWriteSplitsBatches(t *testing.T) {
 	same(t, write(t, w, numbered(3000, 1, 3)), map[int32]int64{0: 1000})
 	write(t, w, numbered(3001, 2, 3))
 	holdsNumbered(t, b, topic, 3, 3003)
+}
+
+// noise returns bytes that do not compress.
+func noise(n int) []byte {
+	out := make([]byte, n)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(out)
+	return out
+}
+
+func TestCompressionNeverTakesABatchOverTheLimit(t *testing.T) {
+	b := kafkatest.Start(t)
+	topic := b.TopicWith(t, 1, map[string]string{"max.message.bytes": "20000"})
+	var records []kafka.Outgoing
+	for size := 19_928; size > 19_800; size -= 3 {
+		records = append(records, kafka.Outgoing{Value: noise(size)})
+	}
+	b.Produce(t, topic, records...)
+	for i, m := range b.Read(t, topic) {
+		same(t, m.Value, records[i].Value)
+	}
 }
 
 func TestManyPartitions(t *testing.T) {
