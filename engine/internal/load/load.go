@@ -67,7 +67,7 @@ type loader struct {
 
 // Read reads a file. Its name only helps to tell JSON from delimited text.
 func Read(in io.Reader, name string, options Options) (File, error) {
-	if err := options.check(); err != nil {
+	if err := options.Check(); err != nil {
 		return File{}, err
 	}
 	l := &loader{Options: options, clock: clock{zone: cmp.Or(options.Zone, time.UTC), unit: options.Epoch}}
@@ -94,7 +94,8 @@ func Read(in io.Reader, name string, options Options) (File, error) {
 	return l.File, nil
 }
 
-func (o Options) check() error {
+// Check refuses a choice that does not exist.
+func (o Options) Check() error {
 	for _, flag := range []struct{ name, value, choices string }{
 		{"epoch", o.Epoch, "s, ms, us, ns"},
 		{"dates", o.Dates, "dmy, mdy, ymd"},

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -35,8 +36,8 @@ type producer struct {
 // Produce sends each line of in as a record, and creates the topic if need be.
 // It stops at a line that cannot be sent, having sent all before it.
 func (j *Job) Produce(ctx context.Context, in io.Reader, options ProduceOptions) (err error) {
-	p := &producer{Job: j, ProduceOptions: options}
-	if err := p.prepare(); err != nil {
+	p := &producer{Job: j, ProduceOptions: options, template: options.template()}
+	if err := options.Check(); err != nil {
 		return err
 	}
 	if _, err := j.ensure(ctx, kafka.TopicSpec{Name: j.Topic}); err != nil {
@@ -61,24 +62,29 @@ func (j *Job) Produce(ctx context.Context, in io.Reader, options ProduceOptions)
 	})
 }
 
-// prepare checks the options, before anything is created.
-func (p *producer) prepare() error {
-	switch p.Acks {
-	case "", "all", "1", "0":
-	default:
-		return fmt.Errorf("--acks is all, 1 or 0, not %q", p.Acks)
+// Check refuses options that cannot be meant.
+func (o ProduceOptions) Check() error {
+	if !slices.Contains([]string{"", "all", "1", "0"}, o.Acks) {
+		return fmt.Errorf("--acks is all, 1 or 0, not %q", o.Acks)
 	}
-	for _, header := range p.Headers {
-		name, text, ok := strings.Cut(header, "=")
-		if !ok {
-			return fmt.Errorf("--header takes name=value, not %q", header)
+	for _, header := range o.Headers {
+		if !strings.Contains(header, "=") {
+			return fmt.Errorf("--header takes NAME=VALUE, not %q", header)
 		}
-		p.template.Headers = append(p.template.Headers, kafka.Header{Key: []byte(name), Value: []byte(text)})
-	}
-	if p.Key != nil {
-		p.template.Key = []byte(*p.Key)
 	}
 	return nil
+}
+
+// template returns what all the records have in common.
+func (o ProduceOptions) template() (r kafka.Outgoing) {
+	for _, header := range o.Headers {
+		name, text, _ := strings.Cut(header, "=")
+		r.Headers = append(r.Headers, kafka.Header{Key: []byte(name), Value: []byte(text)})
+	}
+	if o.Key != nil {
+		r.Key = []byte(*o.Key)
+	}
+	return r
 }
 
 func (p *producer) send(ctx context.Context, block []byte) error {

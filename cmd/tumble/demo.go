@@ -1,0 +1,113 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"tumble/engine"
+)
+
+const (
+	demoTopic   = "barriers"
+	demoHistory = 6 * time.Hour
+	demoPace    = 250 * time.Millisecond // between live records
+
+	demoStream = `CREATE STREAM barriers (passed TIMESTAMP, park STRING, plate STRING, direction STRING, fee DECIMAL(6, 2), free INT)
+  WITH (KAFKA_TOPIC='barriers', VALUE_FORMAT='JSON');`
+
+	// The titles are comments, so that all of a suggestion can be pasted.
+	demoQueries = `-- 1. A snapshot: exact, and it ends.
+SELECT park, COUNT(*) AS cars, SUM(fee) AS takings FROM barriers
+  WHERE direction = 'out' GROUP BY park ORDER BY takings DESC;
+
+-- 2. A live view. Ctrl-C stops it.
+SELECT park, COUNT(*) AS cars, LATEST_BY_OFFSET(free) AS free FROM barriers
+  GROUP BY park EMIT CHANGES;
+
+-- 3. A table that keeps itself up to date, and a look-up in it.
+SET 'auto.offset.reset' = 'earliest';
+CREATE TABLE hourly AS SELECT park, COUNT(*) AS arrivals FROM barriers
+  WINDOW TUMBLING (SIZE 1 HOUR) WHERE direction = 'in' GROUP BY park;
+SELECT * FROM hourly WHERE park = 'Puffin Quay';
+`
+)
+
+func demoCommand(o *options) *cobra.Command {
+	return &cobra.Command{
+		Use:   "demo",
+		Short: "Try tumble on made-up car-park data, in a folder that is removed afterwards",
+		Args:  cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) error {
+			if c.Flags().Changed("brokers") {
+				return usageError{errors.New("the demo runs on its own broker, and takes no --brokers")}
+			}
+			dir, err := os.MkdirTemp("", "tumble-demo-")
+			if err != nil {
+				return err
+			}
+			o.brokers, o.dataDir = nil, dir // whatever the environment says
+			return errors.Join(o.runDemo(c.Context()), os.RemoveAll(dir))
+		},
+	}
+}
+
+func (o *options) runDemo(ctx context.Context) (err error) {
+	config, err := o.engineConfig()
+	if err != nil {
+		return err
+	}
+	e, err := engine.Open(ctx, config)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, e.Close()) }()
+	return o.withTopics(ctx, func(topics *engine.Topics) error {
+		now := time.Now()
+		cars := newTown(1, now.Add(-demoHistory))
+		history := engine.LoadOptions{FileOptions: engine.FileOptions{Timestamp: "passed"}, Name: "history.jsonl", Partitions: 3}
+		if err := topics.Load(ctx, demoTopic, bytes.NewReader(cars.history(now.Add(-demoHistory), now)), history, ignoreEvent); err != nil {
+			return err
+		}
+		if err := e.NewSession().Run(ctx, demoStream, ignoreEvent); err != nil {
+			return err
+		}
+		stop := startFeed(ctx, topics, cars)
+		banner := fmt.Sprintf("The stream BARRIERS has the cars that pass in and out of a made-up town's car\n"+
+			"parks: the last %.0f hours, and more as you watch. Nothing is kept when you leave.\n\n%s", demoHistory.Hours(), demoQueries)
+		return errors.Join(o.runREPL(ctx, e, banner), stop())
+	})
+}
+
+func ignoreEvent(engine.Event) error { return nil }
+
+// startFeed produces live records until stop is called, which says if it had failed.
+func startFeed(ctx context.Context, topics *engine.Topics, cars *town) (stop func() error) {
+	ctx, cancel := context.WithCancel(ctx)
+	var feed errgroup.Group
+	in, out := io.Pipe()
+	feed.Go(func() error {
+		return errors.Join(plainEnd(topics.Produce(ctx, demoTopic, in, engine.ProduceOptions{}, ignoreEvent), true), in.Close())
+	})
+	feed.Go(func() error {
+		for tick := time.Tick(demoPace); ; {
+			select {
+			case <-ctx.Done():
+				return out.Close()
+			case at := <-tick:
+				_, _ = out.Write(cars.appendPassage(nil, at)) // fails only when Produce has, which reports it
+			}
+		}
+	})
+	return func() error {
+		cancel()
+		return feed.Wait()
+	}
+}
