@@ -12,8 +12,9 @@ import (
 	"tumble/engine"
 )
 
-// liveLimit bounds the memory of a live table.
-const liveLimit = 50_000
+// liveLimit and keptBytes bound the memory of a live table. keptBytes also
+// bounds a result that is kept to be shown again.
+const liveLimit, keptBytes = 50_000, 32 << 20
 
 // liveRows are the current rows of a push query's table, nearest the screen first.
 //
@@ -26,6 +27,7 @@ type liveRows struct {
 	nearer  btree.LessFunc[*liveRow]
 	horizon *liveRow
 	limit   int
+	bytes   int
 }
 
 type liveRow struct {
@@ -59,7 +61,8 @@ func (l *liveRows) apply(update *engine.Row, now time.Time) {
 	}
 	l.byID[string(row.ID)] = row
 	l.ordered.ReplaceOrInsert(row)
-	if l.ordered.Len() > l.limit {
+	l.bytes += sizeOf(&row.Row)
+	for l.ordered.Len() > l.limit || l.bytes > keptBytes {
 		l.horizon, _ = l.ordered.Max()
 		l.remove(l.horizon)
 	}
@@ -68,6 +71,7 @@ func (l *liveRows) apply(update *engine.Row, now time.Time) {
 func (l *liveRows) remove(row *liveRow) {
 	delete(l.byID, string(row.ID))
 	l.ordered.Delete(row)
+	l.bytes -= sizeOf(&row.Row)
 }
 
 // nearest returns up to n rows, after the first skip.
@@ -82,13 +86,17 @@ func (l *liveRows) nearest(skip, n int) []*liveRow {
 	return rows
 }
 
-// detach copies a row, so that keeping it does not keep its whole batch.
-func detach(row *engine.Row) engine.Row {
+func sizeOf(row *engine.Row) int {
 	size := len(row.ID) + len(row.Order)
 	for _, value := range row.Values {
 		size += len(value)
 	}
-	room := make([]byte, 0, size)
+	return size
+}
+
+// detach copies a row, so that keeping it does not keep its whole batch.
+func detach(row *engine.Row) engine.Row {
+	room := make([]byte, 0, sizeOf(row))
 	keep := func(b []byte) []byte {
 		room = append(room, b...)
 		return room[len(room)-len(b):]

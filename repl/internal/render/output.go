@@ -64,6 +64,16 @@ type Output struct {
 type result struct {
 	header *engine.Header
 	rows   []engine.Row
+	bytes  int
+}
+
+// add keeps rows, and reports whether the result is still small enough.
+func (r *result) add(rows []engine.Row) bool {
+	for i := range rows {
+		r.bytes += sizeOf(&rows[i])
+	}
+	r.rows = append(r.rows, rows...)
+	return len(r.rows) <= chartRows && r.bytes <= keptBytes
 }
 
 // Show runs a query and shows its answer. It reports whether that was a push

@@ -127,10 +127,8 @@ func (p *printer) openTable(h *engine.Header) {
 
 func (p *printer) add(rows []engine.Row) {
 	p.rows += int64(len(rows))
-	if p.rows > chartRows || p.header.Updates {
+	if last := p.o.last; last != nil && (p.header.Updates || !last.add(rows)) {
 		p.o.last = nil
-	} else {
-		p.o.last.rows = append(p.o.last.rows, rows...)
 	}
 	if p.heldAt.IsZero() {
 		p.heldAt = time.Now()

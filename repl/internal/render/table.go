@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// pageRows is how many rows are measured before any of them is shown.
-	pageRows = 1000
+	// pageRows and pageBytes bound what is measured before any of it is shown.
+	pageRows, pageBytes = 1000, 4 << 20
+	// mostPadded keeps one huge value in a file from making every row as long.
+	mostPadded = 400
 	// narrowest is the width below which wrapping a column is harder to read
 	// than a line for each column. A time with its zone fits.
 	narrowest = 24
@@ -48,7 +50,7 @@ func (t *table) add(dst []byte, rows []engine.Row) []byte {
 		rows, t.held, t.view = t.held, nil, Table
 	}
 	for i := range rows {
-		if t.grid.addRow(&rows[i], unmarked); t.grid.rows() == pageRows {
+		if t.grid.addRow(&rows[i], unmarked); t.grid.rows() == pageRows || len(t.grid.text) > pageBytes {
 			dst = t.release(dst, false)
 		}
 	}
@@ -119,7 +121,7 @@ func (t *table) appendHeading(dst []byte, widths []int) []byte {
 	dash := t.out.Glyphs("─", "-")
 	dashes := make([]string, len(widths))
 	for i, w := range widths {
-		dashes[i] = strings.Repeat(dash, w)
+		dashes[i] = strings.Repeat(dash, min(w, mostPadded))
 	}
 	line := "  " + strings.Join(dashes, t.out.Glyphs("─┼─", "-+-"))
 	return append(term.AppendStyled(t.out, dst, term.Dim, line), '\n')
@@ -171,6 +173,7 @@ func (c *cell) take(width int) cell {
 }
 
 func (t *table) appendCell(dst []byte, c cell, width int, right, last bool) []byte {
+	width = min(width, mostPadded)
 	if right {
 		dst = appendSpaces(dst, width-c.width)
 	}

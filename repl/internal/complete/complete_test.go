@@ -1,0 +1,76 @@
+package complete
+
+import (
+	"strings"
+	"testing"
+)
+
+var sample = Completer{HelpTopics: []string{"WINDOW"}, Names: func(sql string) []string {
+	return map[string][]string{
+		"SHOW TOPICS;":     {"orders", "orders.v1", "gates", "bad\x1b"},
+		"SHOW STREAMS;":    {"GATES"},
+		"SHOW TABLES;":     {"BUSY"},
+		"SHOW GROUPS;":     {"billing"},
+		"SHOW QUERIES;":    {"CTAS_BUSY_1"},
+		"SHOW FUNCTIONS;":  {"COUNT", "UCASE"},
+		"SHOW PROPERTIES;": {"auto.offset.reset", "tumble.timezone"},
+		"DESCRIBE orders;": {"userId", "unit price"},
+		"DESCRIBE gates;":  {"GATE", "lower"},
+	}[sql]
+}}
+
+func TestCompletionByPosition(t *testing.T) {
+	for text, want := range map[string]string{ // | is the cursor
+		"se|":                                       "select, set",
+		"FLUSH; SHOW T|":                            "TABLES, TOPICS, TYPES",
+		"SELECT * FROM |":                           "BUSY, GATES, `orders.v1`, orders",
+		"select * from ga|":                         "gates",
+		`SELECT * FROM "orders.|`:                   `"orders.v1"`,
+		"SELECT | FROM orders":                      "`unit price`, userId",
+		"SELECT u| FROM orders":                     "`unit price`, ucase(, userId",
+		"SELECT COUNT(|) FROM gates":                "GATE, `lower`",
+		"SELECT g.G| FROM gates g":                  "GATE",
+		"SELECT GA| ; SELECT * FROM gates":          "",
+		"SELECT * FR|":                              "FROM",
+		"SELECT * FROM gates W|":                    "WHERE, WINDOW",
+		"SELECT * FROM gates WHERE ROWT|":           "ROWTIME",
+		"SELECT * FROM gates GROUP |":               "BY",
+		"SELECT * FROM gates EMIT |":                "CHANGES, FINAL",
+		"SELECT * FROM gates ORDER BY a D|":         "DESC",
+		"SELECT CAST(a AS BI|":                      "BIGINT",
+		"SELECT 1 AS |":                             "",
+		"SELECT 'it|":                               "",
+		"SELECT 1 -- fr|":                           "",
+		"/* se|":                                    "",
+		"CHART SELECT * FROM B|":                    "BUSY",
+		"DROP TABLE IF EXISTS |":                    "BUSY",
+		"DESCRIBE FUNCTION U|":                      "UCASE",
+		"RESET GROUP |":                             "billing",
+		"PRINT orders FROM |":                       "BEGINNING",
+		"TERMINATE |":                               "ALL, CTAS_BUSY_1",
+		"INSERT INTO gates (G|":                     "GATE",
+		"SET 'tu|":                                  "'tumble.timezone'",
+		"SET 'auto.offset.reset' = 'e|":             "'earliest'",
+		"HELP w|":                                   "window",
+		"CREATE STREAM s (a DO|":                    "DOUBLE",
+		"CREATE STREAM s WITH (KA|":                 "KAFKA_TOPIC",
+		"CREATE STREAM s WITH (FORMAT='J|":          "'JSON'",
+		"CREATE TABLE t WITH (KAFKA_TOPIC='g|":      "'gates'",
+		"SELECT 1 FROM a WINDOW HOPPING (SIZE 1 H|": "HOURS",
+	} {
+		before, after, _ := strings.Cut(text, "|")
+		_, candidates := sample.Complete(before, after)
+		if got := strings.Join(candidates, ", "); got != want {
+			t.Errorf("%s: got %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestEveryPrefixCanBeCompleted(t *testing.T) {
+	const text = "EXPLAIN WITH é AS (SELECT * /* x */ FROM \"a\") SELECT a->b, 1.5e3, '''' FROM é); ) ${v} ? `"
+	for i := range text {
+		if start, _ := sample.Complete(text[:i], text[i:]); start < 0 || start > i {
+			t.Errorf("at %d the word begins at %d", i, start)
+		}
+	}
+}
