@@ -172,11 +172,3 @@ func columnsOf(declarations ...string) []Column {
 	}
 	return columns
 }
-
-// textOrNull makes a cell of a listing.
-func textOrNull(text string) any {
-	if text == "" {
-		return nil
-	}
-	return text
-}

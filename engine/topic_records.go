@@ -36,7 +36,7 @@ func (t topicTool) count(ctx context.Context, name parser.Ident, options CountOp
 		compacted := unknown != nil || strings.Contains(config["cleanup.policy"].Value, "compact")
 		var rows [][]any
 		for p, tally := range tallies {
-			rows = append(rows, []any{p, tally.Records, tally.Start, tally.End, tally.Estimate(), textOrNull(tally.Why(compacted))})
+			rows = append(rows, []any{p, tally.Records, tally.Start, tally.End, tally.Estimate(), tally.Why(compacted)})
 		}
 		return out.listing("", columnsOf("PARTITION INTEGER", "RECORDS BIGINT", "START BIGINT", "END BIGINT", "ESTIMATE BIGINT", "DIFFERENCE STRING"), rows)
 	})

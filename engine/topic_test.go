@@ -127,7 +127,7 @@ func TestCountEndsAtATransactionMarker(t *testing.T) {
 	b.equal(b.run("COUNT TOPIC %s", name), "2")
 	b.equal(b.run("COUNT TOPIC %s ESTIMATE", name), "3")
 	b.equal(b.run("COUNT TOPIC %s BY PARTITION ESTIMATE", name), "0 0 3 3; 1 0 0 0")
-	b.equal(b.run("COUNT TOPIC %s BY PARTITION", name), `0 2 0 3 3 "1 offset: transaction markers or aborted records"; 1 0 0 0 0 null`)
+	b.equal(b.run("COUNT TOPIC %s BY PARTITION", name), `0 2 0 3 3 "1 offset: transaction markers or aborted records"; 1 0 0 0 0 ""`)
 	b.equal(b.run("PRINT %s LAST 2", name).printed(), "a b")
 }
 

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -53,8 +54,12 @@ func Linger(ctx context.Context) (context.Context, context.CancelFunc) {
 func (c *Client) JoinGroup(ctx context.Context, group, topic string, work func(context.Context, *Claim) error) error {
 	life, leave := context.WithCancel(ctx)
 	m := &membership{turns: make(chan turn), life: life}
-	left := make(chan error, 1)
-	go func() { left <- m.run(c, group, topic) }()
+	var failed error
+	left := make(chan struct{})
+	go func() {
+		defer close(left)
+		failed = m.run(c, group, topic)
+	}()
 	defer func() {
 		leave()
 		grace, cancel := Linger(life)
@@ -68,12 +73,8 @@ func (c *Client) JoinGroup(ctx context.Context, group, topic string, work func(c
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case err := <-left:
-			left <- nil
-			if ctx.Err() != nil {
-				return ctx.Err()
-			}
-			return within(err, "take part in group %s", group)
+		case <-left:
+			return cmp.Or(ctx.Err(), within(failed, "take part in group %s", group))
 		case t := <-m.turns:
 			claim := &Claim{Partitions: slices.Sorted(slices.Values(t.session.Claims()[topic])), coordinator: c.groupCoordinator(group), topic: topic, session: t.session}
 			err := work(t.session.Context(), claim)

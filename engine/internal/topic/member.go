@@ -3,9 +3,13 @@ package topic
 import (
 	"context"
 	"errors"
+	"time"
 
 	"tumble/engine/internal/kafka"
 )
+
+// commitEvery bounds how much a member that is killed leaves to be read again.
+const commitEvery = 200 * time.Millisecond
 
 // readAsMember reads the partitions that the group hands out, turn after turn.
 // An offset is committed only after all before it has been delivered.
@@ -26,29 +30,40 @@ func (j *Job) readAsMember(ctx context.Context, f *feed) error {
 			}
 			return ctx.Err()
 		}
-		committed := map[int32]int64{}
-		for _, s := range spans {
-			committed[s.Partition] = s.From
-		}
-		return j.scan(ctx, spans, func(partition int32, b *kafka.Batch) error {
-			used, err := f.offerBatch(j, partition, b)
-			next := b.Next
-			if used < len(b.Records) {
-				next = b.Records[used].Offset
-			}
-			if next == committed[partition] || err != nil && !errors.Is(err, errLimit) {
-				return err
-			}
-			if failed := claim.Commit(ctx, map[int32]int64{partition: next}); failed != nil {
-				j.Notice("Offsets %d to %d of partition %d could not be committed, and %s may read them again.", committed[partition], next-1, partition, f.Group)
-				if err == nil || !errors.Is(failed, kafka.ErrRebalanced) {
-					return failed
-				}
-			}
-			committed[partition] = next
-			return err
-		})
+		return j.readClaim(ctx, f, claim, spans)
 	})
+}
+
+// readClaim commits when a partition has caught up, at its end, and otherwise
+// only now and then: a round trip for each batch would set the pace.
+func (j *Job) readClaim(ctx context.Context, f *feed, claim *kafka.Claim, spans []kafka.Span) error {
+	pending, due := map[int32]int64{}, time.Now().Add(commitEvery)
+	commit := func() error {
+		err := claim.Commit(ctx, pending)
+		if err != nil {
+			j.Notice("The last records could not be committed, and %s may read them again.", f.Group)
+		}
+		clear(pending)
+		due = time.Now().Add(commitEvery)
+		return err
+	}
+	err := j.scan(ctx, spans, func(partition int32, b *kafka.Batch) error {
+		used, err := f.offerBatch(j, partition, b)
+		switch {
+		case used == len(b.Records):
+			pending[partition] = b.Next
+		case used > 0:
+			pending[partition] = b.Records[used].Offset
+		}
+		if err == nil && (b.Next >= b.Stable || time.Now().After(due)) {
+			return commit()
+		}
+		return err
+	})
+	if failed := commit(); failed != nil && !errors.Is(failed, kafka.ErrRebalanced) {
+		return failed
+	}
+	return err
 }
 
 // resume returns what to read of the claimed partitions. Where the group has no
