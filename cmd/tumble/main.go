@@ -16,6 +16,7 @@ import (
 	"runtime/debug"
 	"strings"
 	"syscall"
+	"time"
 	_ "time/tzdata" // time zones work on a machine that has none installed
 
 	"github.com/spf13/cobra"
@@ -28,6 +29,9 @@ import (
 const (
 	exitFailure = 1
 	exitUsage   = 2
+
+	// closingGrace is how long the engine has to close before a signal can kill it.
+	closingGrace = 5 * time.Second
 )
 
 func main() { os.Exit(runMain(os.Args[1:])) }
@@ -86,7 +90,8 @@ func (o *options) untilSignalled() (ctx context.Context, stop func()) {
 			case <-ctx.Done():
 			}
 		}
-		signal.Stop(signals) // a second signal does not wait for the engine to close
+		// timeout(1) and shells send one signal twice, so only a later one kills.
+		time.AfterFunc(closingGrace, func() { signal.Stop(signals) })
 	}()
 	return ctx, cancel
 }
@@ -117,12 +122,18 @@ func rootCommand(o *options) *cobra.Command {
 	return root
 }
 
-// version gives the module's version, in which Go records the commit.
+// version gives the module's version or, failing that, the commit.
 func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
+	info, ok := debug.ReadBuildInfo()
+	if !ok {
+		return "(devel)"
 	}
-	return "(devel)"
+	for _, setting := range info.Settings {
+		if setting.Key == "vcs.revision" && info.Main.Version == "(devel)" {
+			return fmt.Sprintf("(devel, %.12s)", setting.Value)
+		}
+	}
+	return info.Main.Version
 }
 
 // scriptFlags are the scripts of -e and -f, in the order given.
@@ -146,7 +157,8 @@ func (s *scriptFlags) addFile(name string) error {
 
 func standardInput() repl.Script { return repl.Script{Name: "stdin", Text: os.Stdin} }
 
-func (o *options) runStatements(ctx context.Context, scripts []repl.Script) (err error) {
+// withEngine opens the engine for use, and closes it whatever happens.
+func (o *options) withEngine(ctx context.Context, use func(*engine.Engine) error) (err error) {
 	config, err := o.engineConfig()
 	if err != nil {
 		return err
@@ -156,10 +168,16 @@ func (o *options) runStatements(ctx context.Context, scripts []repl.Script) (err
 		return err
 	}
 	defer func() { err = errors.Join(err, e.Close()) }()
-	if len(scripts) == 0 {
-		return o.runREPL(ctx, e, "")
-	}
-	return o.runScripts(ctx, e, scripts...)
+	return use(e)
+}
+
+func (o *options) runStatements(ctx context.Context, scripts []repl.Script) error {
+	return o.withEngine(ctx, func(e *engine.Engine) error {
+		if len(scripts) == 0 {
+			return o.runREPL(ctx, e, "")
+		}
+		return o.runScripts(ctx, e, scripts...)
+	})
 }
 
 func (o *options) runScripts(ctx context.Context, e *engine.Engine, scripts ...repl.Script) error {

@@ -45,7 +45,7 @@ func (l *live) release(dst []byte, end bool) []byte {
 	}
 	_, height := l.out.Size()
 	l.latest = time.Time{}
-	for _, line := range l.frame(height - 3) {
+	for _, line := range l.frame(height - 5) { // the footer and the prompt follow
 		dst = append(append(dst, line...), '\n')
 	}
 	return dst

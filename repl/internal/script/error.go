@@ -49,6 +49,7 @@ func Describe(d *term.Device, err error) string {
 	if f, ok := errors.AsType[*failure](err); ok {
 		place, excerpt = f.statement.locate(d, span)
 	}
+	message = strings.ReplaceAll(strings.TrimRight(message, "\n"), "\n\t", "\n  ")
 	text := d.Paint(term.Red, "Error:") + " " + place + term.EscapeLines(message) + "\n" + excerpt
 	if hint != "" {
 		text += d.Paint(term.Cyan, "Hint:") + " " + term.EscapeLines(hint) + "\n"
