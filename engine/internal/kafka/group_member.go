@@ -109,20 +109,24 @@ func (m *membership) run(c *Client, group, topic string) (err error) {
 	config.Consumer.Offsets.AutoCommit.Enable = false
 	config.Consumer.Group.Heartbeat.Interval = 500 * time.Millisecond // how soon it hears of a new member
 	config.Consumer.Group.Rebalance.Retry.Backoff = 250 * time.Millisecond
-	config.Consumer.Group.Rebalance.Retry.Max = int(writePatience / config.Consumer.Group.Rebalance.Retry.Backoff)
 	config.Net.ReadTimeout = config.Consumer.Group.Rebalance.Timeout + maxSilence
 	config.Consumer.Fetch.Default, config.Consumer.MaxWaitTime = 1<<10, 100*time.Millisecond
 	config.Metadata.RefreshFrequency = 5 * time.Second // how soon it hears of new partitions
-	if m.group, err = sarama.NewConsumerGroup(c.config.Brokers, group, config); err != nil {
+	explain := func(err error) error {
+		if code, ok := errors.AsType[sarama.KError](err); ok {
+			return replyError(code, nil)
+		} else if errors.Is(err, sarama.ErrOutOfBrokers) {
+			return unreachableError(c.config.Brokers[0], err)
+		}
 		return err
 	}
+	if m.group, err = sarama.NewConsumerGroup(c.config.Brokers, group, config); err != nil {
+		return explain(err)
+	}
 	for err == nil && m.life.Err() == nil {
-		err = m.group.Consume(m.life, []string{topic}, m)
+		err = retry(m.life, writePatience, func() error { return explain(m.group.Consume(m.life, []string{topic}, m)) })
 	}
-	if code, ok := errors.AsType[sarama.KError](err); ok {
-		err = replyError(code, nil)
-	}
-	return errors.Join(err, m.group.Close())
+	return cmp.Or(err, m.group.Close())
 }
 
 func (m *membership) Setup(session sarama.ConsumerGroupSession) error {

@@ -3,6 +3,9 @@ package load
 import (
 	"regexp"
 	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 type columnKind uint8
@@ -118,8 +121,10 @@ func (c *column) settle(l *loader, h habits) (err error) {
 // spell returns a cell as its record has it; empty is NULL.
 func (c *column) spell(cell string) string {
 	switch {
-	case c.kind == textColumn:
+	case c.asWritten:
 		return cell
+	case c.kind == textColumn:
+		return composed(cell)
 	case cell == "" || isMissing(cell):
 		return ""
 	case c.kind == numberColumn:
@@ -130,4 +135,14 @@ func (c *column) spell(cell string) string {
 	default:
 		return c.dates.spell(cell)
 	}
+}
+
+// composed joins letters to their accents, which macOS may store apart, so that
+// é is one group. It keeps what normalising would only swap, such as the variant
+// ideographs in Japanese names.
+func composed(text string) string {
+	if joined := norm.NFC.String(text); joined != text && utf8.RuneCountInString(joined) < utf8.RuneCountInString(text) {
+		return joined
+	}
+	return text
 }

@@ -69,6 +69,7 @@ func TestEveryWayOfSavingGivesTheSameRecords(t *testing.T) {
 		"Latin-1":           encode(t, charmap.ISO8859_1, clean),
 		"UTF-16":            encode(t, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM), clean),
 		"UTF-16 unmarked":   encode(t, unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM), clean),
+		"accents apart":     respell("é", "e\u0301", "ë", "e\u0308"),
 		"gzip":              pack(t, clean),
 		"JSON Lines":        "\ufeff" + first + "\r\n\r\n" + second,
 		"JSON array":        "[\n  " + strings.ReplaceAll(first, ",", ",\n    ") + " ,\n  " + second + "\n]\n",
