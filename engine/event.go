@@ -5,8 +5,9 @@ import (
 	"time"
 )
 
-// An Event is one piece of a statement's answer. Exactly one field is set.
-// The receiver may keep an event: the engine never changes it afterwards.
+// An Event is one piece of a statement's answer. It has one of Header, Rows,
+// Message, Notice and Progress. The receiver may keep an event: the engine
+// never changes it afterwards.
 type Event struct {
 	// Header opens a set of rows. DESCRIBE and its like open several.
 	Header *Header `json:"header,omitempty"`
@@ -14,6 +15,8 @@ type Event struct {
 	Rows []Row `json:"rows,omitempty"`
 	// Message is the outcome of a statement that has no rows, such as CREATE.
 	Message string `json:"message,omitempty"`
+	// QueryID goes with the Message of a statement that started a persistent query.
+	QueryID string `json:"queryId,omitempty"`
 	// Notice is something that the user should know about the answer.
 	Notice string `json:"notice,omitempty"`
 	// Progress comes a few times a second while a statement reads or waits,

@@ -47,3 +47,11 @@ func (o output) cells(header Header, rows [][]any) error {
 	}
 	return o.emit(Event{Rows: encoded})
 }
+
+// textOrNull is the cell for text that may be absent.
+func textOrNull(text string) any {
+	if text == "" {
+		return nil
+	}
+	return text
+}

@@ -2,12 +2,14 @@ package state
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"os"
 	"path/filepath"
 	"sync"
 
 	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/y"
 )
 
 // A Space is an ordered set of keys and values. Any goroutine may read it, and
@@ -51,6 +53,27 @@ func (s *Store) Scratch() (space *Space, remove func() error, err error) {
 		return nil, nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	return &Space{db: db, dir: dir}, func() error { return errors.Join(db.Close(), os.RemoveAll(dir)) }, nil
+}
+
+// Size estimates the bytes that the space takes in files. It leaves out the latest
+// few megabytes written to the store, which are still only in its log.
+func (s *Space) Size() (size int64) {
+	for _, table := range s.db.Tables() {
+		from, to := y.ParseKey(table.Left), y.ParseKey(table.Right)
+		if bytes.Compare(to, s.prefix) < 0 || bytes.Compare(from, numbered(dataPrefix, s.number+1)) >= 0 {
+			continue
+		}
+		size += int64(table.OnDiskSize) / spacesBetween(from, to)
+	}
+	return size
+}
+
+// spacesBetween guesses how many spaces share a file whose keys run from one to another.
+func spacesBetween(from, to []byte) int64 {
+	if from[0] != dataPrefix || to[0] != dataPrefix {
+		return 1
+	}
+	return int64(binary.BigEndian.Uint32(to[1:])-binary.BigEndian.Uint32(from[1:])) + 1
 }
 
 // Read calls read with a cursor over the space as it is between two deltas.

@@ -9,9 +9,9 @@ import (
 // A Position places a row among all rows of a query's input, the same way on
 // every replay. Rows with equal positions keep the order in which they came.
 type Position struct {
-	Clock     int64 // the largest time that the row's partition had reached
-	Partition int32
-	Offset    int64
+	Clock     int64 `json:"clock"` // the largest time that the row's partition had reached
+	Partition int32 `json:"partition"`
+	Offset    int64 `json:"offset"`
 }
 
 // Compare orders positions.

@@ -21,10 +21,10 @@ var ErrNull = errors.New("the value is null")
 
 // A Format says how columns are laid out in a key or a value.
 type Format struct {
-	Name      string // one of Names
-	Delimiter rune   // for DELIMITED; 0 means a comma
-	Unwrapped bool   // there is one column, and it is not inside an object
-	Strict    bool   // the columns were inferred: what does not fit is never truncated or coerced
+	Name      string `json:"name"`                // one of Names
+	Delimiter rune   `json:"delimiter,omitempty"` // for DELIMITED; 0 means a comma
+	Unwrapped bool   `json:"unwrapped,omitempty"` // there is one column, and it is not inside an object
+	Strict    bool   `json:"strict,omitempty"`    // the columns were inferred: what does not fit is never truncated or coerced
 }
 
 // A Decoder reads keys or values. One goroutine uses it at a time.

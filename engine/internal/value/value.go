@@ -14,9 +14,9 @@ import (
 	"github.com/cockroachdb/apd/v3"
 )
 
-// A Value is a SQL value of any type. The zero Value is NULL.
+// A Value is a SQL value of any type. The zero Value is NULL. Compare values with
+// Equal, since == compares addresses. A fifth field would keep it out of registers.
 type Value struct {
-	_     [0]func()      // == would compare addresses: use Equal
 	ptr   unsafe.Pointer // text, items, or a decimal too large for n
 	n     int64          // the number, or the length of what ptr points to
 	scale int32

@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"tumble/engine/internal/function"
+	"tumble/engine/internal/operator"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/query"
+	"tumble/engine/internal/value"
+)
+
+// An event holds at most this many rows, or a row more than this many bytes.
+const (
+	eventRows  = 512
+	eventBytes = 256 << 10
+)
+
+// An answer is the last stage of a query that has a client. It turns rows into events.
+type answer struct {
+	out   output
+	query *plan.Query
+	id    string
+	began time.Time
+	// notices wait for the header.
+	notices []string
+	warned  bool
+
+	rows  []Row
+	size  int
+	cells []json.RawMessage
+	arena value.Arena
+}
+
+func (a *answer) Begin() error {
+	q := a.query
+	header := &Header{Kind: [...]Kind{plan.Snapshot: Snapshot, plan.Pull: Pull, plan.Push: Push}[q.Kind], QueryID: a.id, Updates: q.Updates}
+	header.Zone = a.out.zone.String()
+	for _, c := range q.Columns {
+		header.Columns = append(header.Columns, Column{Name: c.Name, Type: c.Type.String(), Key: c.Key, Instant: c.Instant})
+	}
+	err := a.out.emit(Event{Header: header})
+	for i := 0; err == nil && i < len(a.notices); i++ {
+		err = a.Notice(a.notices[i])
+	}
+	return err
+}
+
+func (a *answer) Notice(text string) error { return a.out.emit(Event{Notice: text}) }
+
+func (a *answer) Push(row *operator.Row) error {
+	columns := a.query.Columns
+	if len(a.cells) < len(columns) {
+		a.cells = make([]json.RawMessage, len(columns)*(1+len(a.rows)))
+	}
+	out := Row{Values: a.cells[:len(columns):len(columns)], Deleted: row.Deleted}
+	a.cells = a.cells[len(columns):]
+	for i := range columns {
+		v := row.Values[i]
+		if row.Deleted && !columns[i].Key {
+			v = value.Null
+		}
+		a.arena.Scratch = value.AppendJSON(a.arena.Scratch[:0], v, &columns[i].Type)
+		out.Values[i], a.size = a.arena.Copy(a.arena.Scratch), a.size+len(a.arena.Scratch)
+	}
+	if a.query.Updates {
+		out.ID, out.Order = a.arena.Copy(row.ID), a.order(row)
+	}
+	if a.rows = append(a.rows, out); len(a.rows) >= eventRows || a.size >= eventBytes {
+		return a.End()
+	}
+	return nil
+}
+
+// order places a row as ORDER BY does, or else by window and then by key.
+func (a *answer) order(row *operator.Row) []byte {
+	if row.Order != nil {
+		return a.arena.Copy(row.Order)
+	}
+	a.arena.Scratch = append(value.AppendIntKey(a.arena.Scratch[:0], row.Start), row.ID...)
+	return a.arena.Copy(a.arena.Scratch)
+}
+
+func (a *answer) Flush(function.Position) error { return a.End() }
+
+// End sends the rows gathered so far.
+func (a *answer) End() error {
+	rows := a.rows
+	if a.rows, a.size = nil, 0; rows == nil {
+		return nil
+	}
+	return a.out.emit(Event{Rows: rows})
+}
+
+func (a *answer) Progress(s query.Status) error {
+	if s.Warning != "" && !a.warned {
+		a.warned = true
+		if err := a.Notice("Warning: " + s.Warning); err != nil {
+			return err
+		}
+	}
+	p := Progress{
+		Elapsed: time.Since(a.began), Done: s.Done, Total: s.Total, Lag: s.Lag, Waiting: s.Waiting, Read: s.Read,
+		Undecodable: s.Counts[operator.Undecodable], Late: s.Counts[operator.Late], Skipped: s.Counts[operator.Skipped], Errors: s.Counts[operator.Error],
+	}
+	var topic string
+	if a.query != nil && a.query.Scan != nil {
+		topic = a.query.Scan.Source.Topic
+	}
+	p.Problems = problemsOf(&s.Tally, topic)
+	return a.out.progress(p)
+}
+
+func problemsOf(t *operator.Tally, topic string) (problems []Problem) {
+	for fault, list := range t.Problems {
+		for _, p := range list {
+			problems = append(problems, Problem{Kind: operator.Fault(fault).String(), Topic: topic, Partition: p.Partition, Offset: p.Offset, Reason: p.Reason})
+		}
+	}
+	return problems
+}
+
+func describeFaults(t *operator.Tally) string {
+	var parts []string
+	for fault, n := range t.Counts {
+		noun := operator.Fault(fault).String() + " record"
+		if operator.Fault(fault) == operator.Error {
+			noun = "failed expression"
+		}
+		if n > 1 {
+			noun += "s"
+		}
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", n, noun))
+		}
+	}
+	return strings.Join(parts, ", ")
+}

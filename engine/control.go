@@ -1,0 +1,85 @@
+package engine
+
+import (
+	"context"
+	"strings"
+
+	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/query"
+	"tumble/parser"
+)
+
+// control runs TERMINATE, PAUSE and RESUME.
+func (st *statement) control(ctx context.Context, s *parser.Control) error {
+	c := st.catalog.Load()
+	terminate := s.Action == "TERMINATE"
+	var ids []string
+	if terminate {
+		ids = st.endPushes(s.Query)
+	}
+	chosen := c.Where(func(q *catalog.Query) bool { return !terminate || !q.Local })
+	if s.Query != nil && ids == nil {
+		stored, err := findQuery(c, *s.Query)
+		if err != nil {
+			return err
+		}
+		if terminate && stored.Local {
+			return parser.Errorf(s.Query, "query %s keeps a SOURCE TABLE", stored.ID).WithHint("DROP TABLE %s ends it", parser.Quote(stored.Sink.Name))
+		}
+		chosen = []*catalog.Query{stored}
+	} else if s.Query != nil {
+		chosen = nil
+	}
+	change := catalog.Change{SQL: st.sql}
+	for _, stored := range chosen {
+		next := *stored
+		next.Paused, ids = s.Action == "PAUSE", append(ids, stored.ID)
+		switch {
+		case terminate:
+			change.Stop = append(change.Stop, stored.ID)
+		case next.Paused != stored.Paused || !next.Paused && st.task(stored.ID).Report().State != query.Running:
+			change.Start = append(change.Start, &next)
+		}
+	}
+	if ids == nil {
+		return st.out.message("There are no queries")
+	}
+	if change.Start != nil || change.Stop != nil {
+		if err := st.commit(ctx, change); err != nil {
+			return err
+		}
+	}
+	done := map[string]string{"TERMINATE": "Terminated", "PAUSE": "Paused", "RESUME": "Resumed"}[s.Action]
+	return st.out.message("%s %s", done, strings.Join(ids, ", "))
+}
+
+// endPushes ends one push query, or all, and returns their IDs.
+func (e *Engine) endPushes(id *parser.Ident) (ids []string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for known, p := range e.pushes {
+		if id == nil || strings.EqualFold(id.Name, known) {
+			p.cancel(errTerminated)
+			delete(e.pushes, known)
+			ids = append(ids, known)
+		}
+	}
+	return ids
+}
+
+// findQuery finds a persistent query by its ID, or by the name of what it was created with.
+func findQuery(c *catalog.Catalog, name parser.Ident) (*catalog.Query, error) {
+	if stored := c.Queries[name.Name]; stored != nil {
+		return stored, nil
+	}
+	for _, stored := range c.All() {
+		if strings.EqualFold(stored.ID, name.Name) || !stored.Insert && stored.Sink.Name == name.Name {
+			return stored, nil
+		}
+	}
+	err := noSuch("query", name, c.Queries)
+	if err.Hint == "" {
+		err.Hint = "SHOW QUERIES lists them"
+	}
+	return nil, err
+}

@@ -1,0 +1,91 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+
+	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/operator"
+	"tumble/engine/internal/plan"
+	"tumble/parser"
+)
+
+// target returns the stream or table that an INSERT writes.
+func target(c *catalog.Catalog, name parser.Ident) (*catalog.Source, error) {
+	source, err := declared(c, name)
+	if err != nil {
+		return nil, err
+	}
+	return source, plan.Writable(source, name)
+}
+
+func (st *statement) insertValues(ctx context.Context, s *parser.InsertValues) error {
+	c := st.catalog.Load()
+	source, err := target(c, s.Target)
+	if err != nil {
+		return err
+	}
+	values, err := plan.InsertValues(s, source, st.env(ctx, c))
+	if err != nil {
+		return err
+	}
+	if err := st.write(ctx, values); err != nil {
+		return err
+	}
+	if source.Table && c.Owner(source.Name) != nil {
+		if err := st.out.notice("%s is kept by a query, so this reaches its topic and push queries, but not pull queries", source.Name); err != nil {
+			return err
+		}
+	}
+	if len(values.Rows) == 1 {
+		return st.out.message("Inserted 1 row")
+	}
+	return st.out.message("Inserted %d rows", len(values.Rows))
+}
+
+// write writes rows to their topic, or none if any cannot be a record.
+func (e *Engine) write(ctx context.Context, values *plan.Values) (err error) {
+	writer, err := e.cluster.NewWriter(ctx, kafka.WriterConfig{Topic: values.Sink.Source.Topic})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, writer.Close()) }()
+	sink, err := operator.NewSink(new(operator.Context), values.Sink, writer)
+	if err != nil {
+		return err
+	}
+	for i, row := range values.Rows {
+		if err := sink.Add(&operator.Row{Values: row, Time: values.Times[i]}); err != nil {
+			return &parser.Error{Msg: fmt.Sprintf("row %d cannot be written: %v", i+1, err)}
+		}
+	}
+	_, err = writer.Write(ctx, sink.Take())
+	return err
+}
+
+func (st *statement) insertSelect(ctx context.Context, s *parser.InsertSelect) error {
+	c := st.catalog.Load()
+	q, id, err := st.planInsert(ctx, c, s)
+	if err != nil {
+		return err
+	}
+	stored := st.storedQuery(c, cmp.Or(id, fmt.Sprintf("INSERTQUERY_%d", c.Next)), q)
+	if stored.Insert = true; c.Queries[stored.ID] != nil {
+		return parser.Errorf(s, "there is already a query named %s", stored.ID)
+	}
+	return st.launch(ctx, catalog.Change{SQL: st.sql, Start: []*catalog.Query{stored}}, q, "Inserting into "+stored.Sink.Name)
+}
+
+func (st *statement) planInsert(ctx context.Context, c *catalog.Catalog, s *parser.InsertSelect) (q *plan.Query, id string, err error) {
+	sink, err := target(c, s.Target)
+	if err != nil {
+		return nil, "", err
+	}
+	if q, id, err = plan.InsertInto(s, sink, st.env(ctx, c)); err == nil && q.Scan.Source.Topic == sink.Topic {
+		err = parser.Errorf(s.Target, "this query would write to %s, the topic that it reads, and so never end", sink.Topic)
+	}
+	return q, id, err
+}

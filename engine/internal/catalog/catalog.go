@@ -1,0 +1,137 @@
+// Package catalog holds what statements have declared: streams, tables, types and
+// persistent queries.
+//
+// A Catalog is never changed once made: it is the sum of an ordered log of
+// Changes. A Change holds a statement and also its outcome, so replaying the log
+// needs neither Kafka nor the planner. The JSON of these types is a stored
+// format. This package does no I/O.
+package catalog
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"tumble/engine/internal/value"
+)
+
+// A Catalog is the declarations in force. The zero Catalog is empty.
+type Catalog struct {
+	// Next is the number of the next Change.
+	Next    uint32
+	Sources map[string]*Source
+	Types   map[string]value.Type
+	Queries map[string]*Query
+}
+
+// A Query is a persistent query, with all that is needed to plan it again.
+type Query struct {
+	ID string `json:"id"`
+	// Space is the number of the Change that started it, and of its state.
+	Space    uint32                `json:"space"`
+	SQL      string                `json:"sql"`
+	Settings map[string]string     `json:"settings,omitempty"`
+	Types    map[string]value.Type `json:"types,omitempty"`
+	// Input and Sink are as they were when the query was planned. The query that
+	// keeps a SOURCE TABLE has it as both.
+	Input *Source `json:"input"`
+	Sink  *Source `json:"sink"`
+	// Local is set if the query keeps its table and writes no topic.
+	Local bool `json:"local,omitempty"`
+	// Insert is set for INSERT INTO, which does not own its sink.
+	Insert bool `json:"insert,omitempty"`
+	Paused bool `json:"paused,omitempty"`
+}
+
+// A Change is what one statement did.
+type Change struct {
+	SQL      string       `json:"sql"`
+	Put      *Source      `json:"put,omitempty"`
+	Drop     string       `json:"drop,omitempty"`
+	PutType  *value.Field `json:"putType,omitempty"`
+	DropType string       `json:"dropType,omitempty"`
+	// Start adds queries, or replaces those with their IDs.
+	Start []*Query `json:"start,omitempty"`
+	Stop  []string `json:"stop,omitempty"`
+}
+
+// With returns the catalog after some changes.
+func (c *Catalog) With(changes ...Change) *Catalog {
+	next := &Catalog{Next: c.Next, Sources: cloned(c.Sources), Types: cloned(c.Types), Queries: cloned(c.Queries)}
+	for _, change := range changes {
+		next.Next++
+		delete(next.Sources, change.Drop)
+		delete(next.Types, change.DropType)
+		for _, id := range change.Stop {
+			delete(next.Queries, id)
+		}
+		if change.Put != nil {
+			next.Sources[change.Put.Name] = change.Put
+		}
+		if change.PutType != nil {
+			next.Types[change.PutType.Name] = change.PutType.Type
+		}
+		for _, q := range change.Start {
+			next.Queries[q.ID] = q
+		}
+	}
+	return next
+}
+
+func cloned[V any](m map[string]V) map[string]V {
+	clone := make(map[string]V, len(m)+1)
+	maps.Copy(clone, m)
+	return clone
+}
+
+// Where returns the queries that pass a test, oldest first.
+func (c *Catalog) Where(test func(*Query) bool) []*Query {
+	var found []*Query
+	for _, q := range c.Queries {
+		if test(q) {
+			found = append(found, q)
+		}
+	}
+	slices.SortFunc(found, func(a, b *Query) int { return cmp.Compare(a.Space, b.Space) })
+	return found
+}
+
+// All returns every query, oldest first.
+func (c *Catalog) All() []*Query { return c.Where(func(*Query) bool { return true }) }
+
+// Owner returns the query that was created with a stream or table, or nil.
+func (c *Catalog) Owner(name string) *Query {
+	for _, q := range c.Queries {
+		if !q.Insert && q.Sink.Name == name {
+			return q
+		}
+	}
+	return nil
+}
+
+// Upstream returns some queries and all that feed them through a topic, each
+// after those that feed it.
+func (c *Catalog) Upstream(queries ...*Query) []*Query {
+	var ordered []*Query
+	seen := map[string]bool{}
+	var visit func(*Query)
+	visit = func(q *Query) {
+		if seen[q.ID] {
+			return
+		}
+		seen[q.ID] = true
+		for _, feeder := range c.Writers(q.Input.Topic) {
+			visit(feeder)
+		}
+		ordered = append(ordered, q)
+	}
+	for _, q := range queries {
+		visit(q)
+	}
+	return ordered
+}
+
+// Writers returns the queries that write a topic.
+func (c *Catalog) Writers(topic string) []*Query {
+	return c.Where(func(q *Query) bool { return !q.Local && q.Sink.Topic == topic })
+}

@@ -1,0 +1,68 @@
+package catalog
+
+import (
+	"tumble/engine/internal/serde"
+	"tumble/engine/internal/value"
+)
+
+// A Source is a stream or a table: a topic, and how to read it.
+type Source struct {
+	Name  string `json:"name"`
+	Topic string `json:"topic"`
+	SQL   string `json:"sql"`
+	Table bool   `json:"table,omitempty"`
+	// ReadOnly is set by CREATE SOURCE.
+	ReadOnly bool `json:"readOnly,omitempty"`
+
+	Keys        []value.Field  `json:"keys,omitempty"`
+	Values      []value.Field  `json:"values,omitempty"`
+	Headers     []HeaderColumn `json:"headers,omitempty"`
+	KeyFormat   serde.Format   `json:"keyFormat"`
+	ValueFormat serde.Format   `json:"valueFormat"`
+	Window      *Window        `json:"window,omitempty"`
+
+	// Timestamp names the column that holds each record's time, if one does.
+	Timestamp       string `json:"timestamp,omitempty"`
+	TimestampFormat string `json:"timestampFormat,omitempty"`
+	// Zone is that of times in the Timestamp column that name none.
+	Zone string `json:"zone,omitempty"`
+
+	// Bare is set on a topic that is read without a declaration.
+	Bare *Bare `json:"-"`
+}
+
+// Bare is what a sample says of an undeclared topic, beyond its columns.
+type Bare struct {
+	Keyed bool       // some record has a key
+	Raw   value.Type // of a whole value: STRING or BYTES
+}
+
+// A HeaderColumn holds one of a record's headers, or all of them.
+type HeaderColumn struct {
+	value.Field
+	Header *string `json:"header,omitempty"` // nil for all
+}
+
+// A Window describes the windows in a source's keys.
+type Window struct {
+	Kind string `json:"kind"`           // TUMBLING, HOPPING or SESSION
+	Size int64  `json:"size,omitempty"` // 0 for sessions
+	// Advance and Zone are known only of windows that a query aligned to a zone.
+	Advance int64  `json:"advance,omitempty"`
+	Zone    string `json:"zone,omitempty"`
+}
+
+// Session reports whether the windows are sessions.
+func (w *Window) Session() bool { return w.Kind == "SESSION" }
+
+// Kind returns STREAM, TABLE or TOPIC.
+func (s *Source) Kind() string {
+	switch {
+	case s.Bare != nil:
+		return "TOPIC"
+	case s.Table:
+		return "TABLE"
+	default:
+		return "STREAM"
+	}
+}

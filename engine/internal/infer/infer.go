@@ -1,0 +1,141 @@
+// Package infer describes a topic that nobody has declared.
+//
+// It samples both ends of every partition, so that old and new shapes of a record
+// both show. A sample is a guess: the formats that it gives are strict, so that a
+// record which does not fit is reported and never bent. It leaves no trace in Kafka.
+package infer
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/sync/errgroup"
+
+	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/serde"
+	"tumble/engine/internal/value"
+)
+
+const (
+	// sampleSize is how many records are wanted from each end of a topic.
+	sampleSize = 1000
+	// leastPerPartition keeps every partition of a wide topic in the sample.
+	leastPerPartition = 8
+)
+
+// Topic returns a source that reads a topic as it is.
+func Topic(ctx context.Context, client *kafka.Client, name string) (*catalog.Source, error) {
+	records, err := sample(ctx, client, name)
+	if err != nil {
+		return nil, err
+	}
+	var keys, values [][]byte
+	for _, r := range records {
+		if values = append(values, r.Value); r.Key != nil {
+			keys = append(keys, r.Key)
+		}
+	}
+	format, fields := serde.Infer(values)
+	format.Strict = true
+	s := &catalog.Source{
+		Name: name, Topic: name, Values: upperCase(fields), ValueFormat: format, KeyFormat: serde.Format{Name: "KAFKA"},
+		Bare: &catalog.Bare{Keyed: keys != nil, Raw: rawType(values)},
+	}
+	if !slices.ContainsFunc(s.Values, func(f value.Field) bool { return f.Name == "ROWKEY" }) {
+		s.Keys = []value.Field{{Name: "ROWKEY", Type: rawType(keys)}}
+	}
+	return s, nil
+}
+
+func sample(ctx context.Context, client *kafka.Client, topic string) ([]kafka.Record, error) {
+	ranges, err := client.Ranges(ctx, topic)
+	if err != nil {
+		return nil, err
+	}
+	each := max(sampleSize/max(len(ranges), 1), leastPerPartition)
+	var spans [2][]kafka.Span
+	for i, held := range ranges {
+		last := max(held.Start, held.Stable-int64(each))
+		for end, span := range [][2]int64{{held.Start, last}, {last, held.Stable}} {
+			if span[0] < span[1] {
+				spans[end] = append(spans[end], kafka.Span{Topic: topic, Partition: int32(i), From: span[0], To: span[1]})
+			}
+		}
+	}
+	var records [2][]kafka.Record
+	group, ctx := errgroup.WithContext(ctx)
+	for end := range spans {
+		group.Go(func() (err error) {
+			records[end], err = firstOf(ctx, client, spans[end], each)
+			return err
+		})
+	}
+	err = group.Wait()
+	return slices.Concat(records[:]...), err
+}
+
+// firstOf returns the first n records of each span, in the order of the spans.
+func firstOf(ctx context.Context, client *kafka.Client, spans []kafka.Span, n int) ([]kafka.Record, error) {
+	reader := client.NewReader(kafka.ReaderConfig{Spans: spans, FetchBytes: int32(n) << 9, Patience: 10 * time.Second})
+	defer func() { _ = reader.Close() }()
+	records := make([][]kafka.Record, len(spans))
+	for left := len(spans); left > 0; {
+		batch, err := reader.Poll(ctx)
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		if err != nil {
+			return nil, err
+		}
+		got := &records[batch.Span]
+		*got = append(*got, batch.Records[:min(len(batch.Records), n-len(*got))]...)
+		if len(*got) == n || batch.Next >= spans[batch.Span].To {
+			reader.Pause(batch.Span, true)
+			left--
+		}
+	}
+	return slices.Concat(records...), nil
+}
+
+// upperCase spells names as SQL does when they have no quotes, unless two would then be one.
+func upperCase(fields []value.Field) []value.Field {
+	uses := map[string]int{}
+	for _, f := range fields {
+		uses[strings.ToUpper(f.Name)]++
+	}
+	named := slices.Clone(fields)
+	for i, f := range named {
+		if upper := strings.ToUpper(f.Name); uses[upper] == 1 {
+			named[i].Name = upper
+		}
+		named[i].Type = upperCaseIn(f.Type)
+	}
+	return named
+}
+
+func upperCaseIn(t value.Type) value.Type {
+	if t.Fields = upperCase(t.Fields); t.Elem != nil {
+		t.Elem = new(upperCaseIn(*t.Elem))
+	}
+	return t
+}
+
+// rawType is STRING unless much of the data is not text.
+func rawType(samples [][]byte) value.Type {
+	binary := 0
+	for _, data := range samples {
+		if !utf8.Valid(data) || strings.ContainsFunc(string(data), func(r rune) bool { return r < '\a' }) {
+			binary++
+		}
+	}
+	if 10*binary > len(samples) {
+		return value.BytesType
+	}
+	return value.StringType
+}

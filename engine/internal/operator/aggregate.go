@@ -1,0 +1,207 @@
+package operator
+
+import (
+	"tumble/engine/internal/function"
+	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/value"
+)
+
+// pendingLimit is how many groups an aggregate's own partial may reach, and how
+// many rows it takes between looks at its size.
+const pendingLimit = 1 << 16
+
+// An aggregate merges partials into its table.
+type aggregate struct {
+	table
+	plan *plan.Aggregate
+	// fold takes the rows that come one by one. Its partial also gathers the panes of
+	// hopping windows, so that each is merged into its many windows only once.
+	fold     *Fold
+	sessions *sessions
+	pushed   int
+	// lastHeaders are those of the row that an eager aggregate is taking.
+	lastHeaders []kafka.Header
+	out         []value.Value
+	group       []byte
+}
+
+func newAggregate(ctx *Context, p *plan.Aggregate, follows bool, next Stage) (*aggregate, error) {
+	a := &aggregate{plan: p, fold: NewFold(ctx, p), out: make([]value.Value, plan.GroupKeys+len(p.Keys)+len(p.Calls))}
+	a.fold.Into = NewPartial(p)
+	a.accs, a.follows, a.window, a.windowed, a.final = accumulators(p), follows, p.Window, p.Window != nil, p.Final
+	if a.windowed && a.window.Session() {
+		a.sessions = &sessions{table: &a.table, fold: a.fold}
+	}
+	return a, a.init(ctx, &p.Keyed, a, resultPrefix, next)
+}
+
+func (a *aggregate) Push(row *Row) (err error) {
+	if a.plan.Eager {
+		a.lastHeaders = row.Headers
+	}
+	switch {
+	case a.sessions != nil:
+		err = a.sessions.push(row)
+	case a.plan.OverTable:
+		err = a.change(row)
+	default:
+		err = a.fold.Push(row)
+	}
+	a.pushed++
+	switch {
+	case err != nil:
+		return err
+	case a.plan.Eager && !a.plan.OverTable: // a table's change is two rows, after which its stage flushes
+		if err := a.settle(); err != nil {
+			return err
+		}
+		return a.publishChanged()
+	case a.pushed%pendingLimit == 0:
+		return a.settle()
+	}
+	return nil
+}
+
+// change adds a row of a table to its group, or takes it back.
+func (a *aggregate) change(row *Row) error {
+	if !a.fold.findKey(row) {
+		return nil
+	}
+	n, err := a.entry(a.fold.key)
+	if err != nil {
+		return err
+	}
+	a.fold.add(a.accs, n, row)
+	a.heads[n].time = max(a.heads[n].time, row.Time)
+	a.touch(n)
+	return nil
+}
+
+// take merges a partial that another goroutine made.
+func (a *aggregate) take(p *Partial) error {
+	if !a.windowed || a.window.Advance == a.window.Size {
+		return a.merge(p)
+	}
+	pending := a.fold.Into
+	for i := range p.panes {
+		n := pending.count(p.key(i), p.panes[i].time, p.panes[i].rows, &p.panes[i].first)
+		for j, acc := range pending.accs {
+			acc.Merge(n, p.accs[j], i)
+		}
+	}
+	if pending.len() >= pendingLimit {
+		return a.settle()
+	}
+	return nil
+}
+
+// settle merges the aggregate's own partial.
+func (a *aggregate) settle() error {
+	err := a.merge(a.fold.Into)
+	a.fold.Into.Reset()
+	return err
+}
+
+func (a *aggregate) merge(p *Partial) error {
+	for i := range p.panes {
+		key := p.key(i)
+		if !a.windowed {
+			if err := a.mergeInto(key, p, i); err != nil {
+				return err
+			}
+			continue
+		}
+		group := key[:len(key)-boundsSize]
+		first, last := value.IntKey(key[len(group):]), value.IntKey(key[len(key)-8:])
+		// Windows close without a partition while it is idle.
+		open := firstOpen(a.window, first, last, a.clock.Clock)
+		if pane := &p.panes[i]; open > first {
+			a.ctx.Tally.Add(Late, pane.first, pane.rows, func() string { return lateReason(pane.time, a.clock) })
+		}
+		a.group = append(a.group[:0], group...)
+		for ; open <= last; open++ {
+			if start, end := a.window.Bounds(open); start < end {
+				a.group = appendBounds(a.group[:len(group)], start, end)
+				if err := a.mergeInto(a.group, p, i); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return a.spillIfFull()
+}
+
+func (a *aggregate) mergeInto(key []byte, p *Partial, from int) error {
+	n, err := a.entry(key)
+	if err != nil {
+		return err
+	}
+	for j, acc := range a.accs {
+		acc.Merge(n, p.accs[j], from)
+	}
+	a.heads[n].time = max(a.heads[n].time, p.panes[from].time)
+	a.touch(n)
+	return nil
+}
+
+func (a *aggregate) Flush(clock function.Position) error {
+	if a.follows {
+		if err := a.settle(); err != nil {
+			return err
+		}
+		if err := a.flush(clock); err != nil {
+			return err
+		}
+	}
+	return a.next.Flush(clock)
+}
+
+func (a *aggregate) End() error {
+	if err := a.settle(); err != nil {
+		return err
+	}
+	if a.plan.Always {
+		if _, err := a.entry(nil); err != nil {
+			return err
+		}
+	}
+	return a.end()
+}
+
+func (a *aggregate) values(n int, keysOnly bool) (row []value.Value, err error) {
+	key := a.index.key(n)
+	start, end := a.bounds(key)
+	a.out[plan.GroupStart], a.out[plan.GroupEnd] = value.Bigint(start), value.Bigint(end)
+	for i := range a.plan.Keys {
+		if a.out[plan.GroupKeys+i], key, err = value.ReadKey(&a.ctx.Arena, key, &a.plan.Keys[i].Type); err != nil {
+			return nil, err
+		}
+	}
+	results := a.out[plan.GroupKeys+len(a.plan.Keys):]
+	for i, acc := range a.accs {
+		if results[i] = value.Null; !keysOnly {
+			results[i] = acc.Result(&a.ctx.Env, n)
+		}
+	}
+	return a.out, nil
+}
+
+func (a *aggregate) headers(int) []kafka.Header { return a.lastHeaders }
+
+func (a *aggregate) recall(key []byte) (err error) {
+	if a.sessions != nil {
+		_, end := a.bounds(key)
+		_, err = a.sessions.of(key[:len(key)-boundsSize], end)
+	} else {
+		_, err = a.entry(key)
+	}
+	return err
+}
+
+func (a *aggregate) forget() {
+	if a.sessions != nil {
+		a.sessions.groups.reset()
+		a.sessions.lists = a.sessions.lists[:0]
+	}
+}

@@ -1,0 +1,179 @@
+package operator
+
+import (
+	"fmt"
+	"time"
+
+	"tumble/engine/internal/function"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/value"
+	"tumble/state"
+	"tumble/window"
+)
+
+// maxKey leaves room in a stored key for a window's bounds and a timer.
+const maxKey = state.MaxKey - 64
+
+// boundsSize is that of the two numbers that end the key of a windowed group.
+const boundsSize = 16
+
+// A Partial is the aggregates of some rows, to be merged with those of the rest.
+// It has a group for each key and pane: the times that fall in the same windows.
+type Partial struct {
+	index
+	panes []pane
+	accs  []function.Accumulator
+}
+
+type pane struct {
+	time, rows int64
+	first      function.Position
+}
+
+// NewPartial returns an empty partial for an aggregate.
+func NewPartial(p *plan.Aggregate) *Partial { return &Partial{accs: accumulators(p)} }
+
+func accumulators(p *plan.Aggregate) []function.Accumulator {
+	accs := make([]function.Accumulator, len(p.Calls))
+	for i, call := range p.Calls {
+		accs[i] = call.New()
+	}
+	return accs
+}
+
+// count notes some rows of a group, and returns its number.
+func (p *Partial) count(key []byte, time, rows int64, first *function.Position) int {
+	n, added := p.find(key)
+	if added {
+		p.panes = append(p.panes, pane{time: time, first: *first})
+		for _, acc := range p.accs {
+			acc.Grow()
+		}
+	}
+	pane := &p.panes[n]
+	pane.time, pane.rows = max(pane.time, time), pane.rows+rows
+	return n
+}
+
+// Reset empties p.
+func (p *Partial) Reset() {
+	p.reset()
+	p.panes = p.panes[:0]
+	for _, acc := range p.accs {
+		acc.Reset()
+	}
+}
+
+// A Fold is the stage that adds rows to a Partial. It keeps no reference to a
+// row, and allocates only when it meets a new group.
+type Fold struct {
+	Discard
+	Into *Partial
+	ctx  *Context
+	plan *plan.Aggregate
+	key  []byte
+	args []value.Value
+}
+
+// NewFold returns a fold, whose Into is yet to be set.
+func NewFold(ctx *Context, p *plan.Aggregate) *Fold { return &Fold{ctx: ctx, plan: p} }
+
+// Push adds a row.
+func (f *Fold) Push(row *Row) error {
+	if !f.findKey(row) {
+		return nil
+	}
+	if w := f.plan.Window; w != nil {
+		first, last := w.Covering(row.Time)
+		// The clock at this row, so that batch size cannot change the answer.
+		if open := firstOpen(w, first, last, row.At.Clock); open > first {
+			f.late(row)
+			if first = open; first > last {
+				f.ctx.check(row)
+				return nil
+			}
+		}
+		f.key = value.AppendIntKey(value.AppendIntKey(f.key, first), last)
+	}
+	f.add(f.Into.accs, f.Into.count(f.key, row.Time, 1, &row.At), row)
+	return nil
+}
+
+// firstOpen returns the first of some windows that a clock has not closed, or last + 1.
+func firstOpen(w *window.Spec, first, last, clock int64) int64 {
+	for ; w.Grace != window.Never && first <= last; first++ {
+		if start, end := w.Bounds(first); start < end && w.ClosesAt(end) > clock {
+			break
+		}
+	}
+	return first
+}
+
+func (f *Fold) late(row *Row) {
+	f.ctx.Tally.Add(Late, row.At, 1, func() string {
+		return lateReason(row.Time, function.Position{Clock: row.At.Clock, Partition: row.At.Partition, Offset: row.ClockBy})
+	})
+}
+
+func lateReason(at int64, clock function.Position) string {
+	return fmt.Sprintf("its time %sZ is in a window that had closed, since the record at partition %d, offset %d set the clock to %sZ",
+		value.AppendTimestamp(nil, at), clock.Partition, clock.Offset, value.AppendTimestamp(nil, clock.Clock))
+}
+
+func monthOf(at int64) string { return time.UnixMilli(at).UTC().Format("January 2006") }
+
+// findKey sets f.key to the row's group, or counts the row as skipped.
+func (f *Fold) findKey(row *Row) bool {
+	f.ctx.Row, f.key = row.Values, f.key[:0]
+	for i := range f.plan.Keys {
+		v := f.plan.Keys[i].Eval(&f.ctx.Env)
+		if v.IsNull() && f.plan.SkipNullKeys {
+			return f.skip(row, "its GROUP BY key is NULL, which a table's key cannot be")
+		}
+		f.key = value.AppendKey(f.key, v)
+	}
+	return len(f.key) <= maxKey || f.skip(row, keyTooLong)
+}
+
+const keyTooLong = "its key is longer than the limit of 59 kB"
+
+func (f *Fold) skip(row *Row, reason string) bool {
+	if f.ctx.check(row); !row.Retract {
+		f.ctx.Tally.Add(Skipped, row.At, 1, because(reason))
+	}
+	return false
+}
+
+// add folds a row into a group, or out of it.
+func (f *Fold) add(accs []function.Accumulator, group int, row *Row) {
+	env := &f.ctx.Env
+	env.Row = row.Values
+	for i := range f.plan.Calls {
+		call := &f.plan.Calls[i]
+		if call.Filter != nil && !call.Filter.Eval(env).Bool() {
+			continue
+		}
+		f.args = f.args[:0]
+		for j := range call.Args {
+			f.args = append(f.args, call.Args[j].Eval(env))
+		}
+		if row.Retract {
+			accs[i].(function.Retracter).Retract(group, f.args)
+		} else {
+			accs[i].Add(group, f.args, &row.At)
+		}
+	}
+	f.ctx.check(row)
+}
+
+// Discard is a stage that does nothing. A last stage embeds it.
+type Discard struct{}
+
+// Push drops the row.
+func (Discard) Push(*Row) error { return nil }
+
+// Flush has nothing to pass on.
+func (Discard) Flush(function.Position) error { return nil }
+
+// End has nothing to pass on.
+func (Discard) End() error { return nil }

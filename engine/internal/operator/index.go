@@ -1,0 +1,80 @@
+package operator
+
+import (
+	"bytes"
+	"hash/maphash"
+)
+
+var hashSeed = maphash.MakeSeed()
+
+// An index numbers keys from 0 in the order that it meets them. It holds no
+// pointers for the garbage collector to follow, and forgets only all at once.
+type index struct {
+	data []byte
+	ends []int // of each key in data
+	// cells is an open-addressed table of a key's hash above its number plus one.
+	cells  []uint64
+	hashed int
+}
+
+func (x *index) len() int { return len(x.ends) }
+
+func (x *index) key(n int) []byte {
+	if n == 0 {
+		return x.data[:x.ends[0]]
+	}
+	return x.data[x.ends[n-1]:x.ends[n]]
+}
+
+// find returns a key's number, and whether it is new.
+func (x *index) find(key []byte) (n int, added bool) {
+	if 2*x.hashed >= len(x.cells) {
+		x.grow()
+	}
+	hash, mask := maphash.Bytes(hashSeed, key)>>32, uint64(len(x.cells)-1)
+	for i := hash & mask; ; i = (i + 1) & mask {
+		cell := x.cells[i]
+		if cell == 0 {
+			n = x.add(key)
+			x.cells[i] = hash<<32 | uint64(n+1)
+			x.hashed++
+			return n, true
+		}
+		if n = int(uint32(cell)) - 1; cell>>32 == hash && bytes.Equal(x.key(n), key) {
+			return n, false
+		}
+	}
+}
+
+// add numbers a key that find will not know.
+func (x *index) add(key []byte) int {
+	x.data = append(x.data, key...)
+	x.ends = append(x.ends, len(x.data))
+	return len(x.ends) - 1
+}
+
+func (x *index) grow() {
+	old := x.cells
+	x.cells = make([]uint64, max(8, 2*len(old)))
+	mask := uint64(len(x.cells) - 1)
+	for _, cell := range old {
+		if cell != 0 {
+			i := cell >> 32 & mask
+			for x.cells[i] != 0 {
+				i = (i + 1) & mask
+			}
+			x.cells[i] = cell
+		}
+	}
+}
+
+// reset forgets every key, and keeps the memory unless little of it was in use.
+func (x *index) reset() {
+	if len(x.cells) > 64*(x.hashed+16) {
+		*x = index{}
+	}
+	clear(x.cells)
+	x.data, x.ends, x.hashed = x.data[:0], x.ends[:0], 0
+}
+
+func (x *index) size() int { return len(x.data) + 8*len(x.ends) + 24*x.hashed }

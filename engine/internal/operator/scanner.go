@@ -1,0 +1,224 @@
+package operator
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"tumble/engine/internal/function"
+	"tumble/engine/internal/function/javatime"
+	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/serde"
+	"tumble/engine/internal/value"
+	"tumble/window"
+)
+
+// A Scanner turns records into rows, and keeps their partitions' clocks.
+type Scanner struct {
+	ctx  *Context
+	scan *plan.Scan
+	next Stage
+	row  Row
+	// A decoder is nil if nothing that it would read matters.
+	key, value   serde.Decoder
+	keys, values []value.Value // parts of the row
+	extras       bool          // some raw part or header is used
+	zoned        *window.Spec
+}
+
+// NewScanner returns a scanner that pushes its rows to next.
+func NewScanner(ctx *Context, scan *plan.Scan, next Stage) (s *Scanner, err error) {
+	source := scan.Source
+	s = &Scanner{ctx: ctx, scan: scan, next: next, row: Row{Values: make([]value.Value, len(scan.Used))}}
+	s.keys, s.values = s.row.Values[plan.SlotKeys:scan.HeaderSlot()], s.row.Values[scan.ValueSlot():]
+	s.extras = scan.Used[plan.SlotRaw] || scan.Used[plan.SlotHeaders] || slices.Contains(scan.Used[scan.HeaderSlot():scan.ValueSlot()], true)
+	if used := scan.Used[plan.SlotKeys:scan.HeaderSlot()]; slices.Contains(used, true) {
+		if s.key, err = source.KeyFormat.NewDecoder(source.Keys, used); err != nil {
+			return nil, err
+		}
+	}
+	if used := scan.Used[scan.ValueSlot():]; source.Bare == nil || slices.Contains(used, true) {
+		if s.value, err = source.ValueFormat.NewDecoder(source.Values, used); err != nil {
+			return nil, err
+		}
+	}
+	if w := source.Window; w != nil && w.Zone != "" {
+		s.zoned = &window.Spec{Size: w.Size, Advance: w.Advance}
+		s.zoned.Zone, err = javatime.Zone(w.Zone)
+	}
+	return s, err
+}
+
+// Read pushes the rows of some records of one partition. The clock holds the
+// partition, its largest time so far, and the offset of the record that had it.
+func (s *Scanner) Read(records []kafka.Record, clock *function.Position) error {
+	row, values := &s.row, s.row.Values
+	s.ctx.Tally.Read += int64(len(records))
+	row.At.Partition, values[plan.SlotPartition] = clock.Partition, value.Int(clock.Partition)
+	for i := range records {
+		record := &records[i]
+		row.At.Offset, row.Time, row.Headers, row.NoKey = record.Offset, record.Time, record.Headers, record.Key == nil
+		if !s.decodeKey(record.Key) || !s.decodeValue(record.Value) {
+			continue
+		}
+		if s.extras {
+			s.readExtras(record)
+		}
+		if !s.findTime() {
+			continue
+		}
+		if row.Time > clock.Clock && row.Time >= 0 {
+			clock.Clock, clock.Offset = row.Time, record.Offset
+		}
+		row.At.Clock, row.ClockBy, values[plan.SlotOffset] = clock.Clock, clock.Offset, value.Bigint(record.Offset)
+		if err := s.next.Push(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Scanner) reject(fault Fault, reason func() string) bool {
+	s.ctx.Tally.Add(fault, s.row.At, 1, reason)
+	return false
+}
+
+func (s *Scanner) decodeKey(key []byte) bool {
+	var err error
+	if s.scan.Source.Window != nil {
+		key, err = s.cutWindow(key)
+	}
+	if err == nil && s.key != nil {
+		err = s.key.Decode(&s.ctx.Arena, key, s.keys)
+	}
+	switch {
+	case err == nil:
+		return true
+	case !errors.Is(err, serde.ErrNull):
+		return s.reject(Undecodable, func() string { return "in the key: " + err.Error() })
+	case s.scan.Source.Table:
+		return s.reject(Skipped, because("it has no key, so it is no row of a table"))
+	}
+	clear(s.keys)
+	return true
+}
+
+func (s *Scanner) cutWindow(key []byte) (rest []byte, err error) {
+	row, w := &s.row, s.scan.Source.Window
+	if key == nil {
+		row.Values[plan.SlotStart], row.Values[plan.SlotEnd] = value.Null, value.Null
+		return nil, serde.ErrNull
+	}
+	rest, row.Start, row.End, err = serde.CutWindow(key, w.Session())
+	row.End += w.Size
+	if s.zoned != nil {
+		_, last := s.zoned.Covering(row.Start)
+		_, row.End = s.zoned.Bounds(last)
+	}
+	row.Values[plan.SlotStart], row.Values[plan.SlotEnd] = value.Bigint(row.Start), value.Bigint(row.End)
+	return rest, err
+}
+
+func (s *Scanner) decodeValue(data []byte) bool {
+	s.row.Deleted = false
+	if s.value == nil {
+		return true
+	}
+	err := s.value.Decode(&s.ctx.Arena, data, s.values)
+	switch {
+	case err == nil:
+		return true
+	case !errors.Is(err, serde.ErrNull):
+		return s.reject(Undecodable, err.Error)
+	case s.scan.Source.Bare == nil && !s.scan.KeepsNull:
+		return s.reject(Skipped, because("its value is null"))
+	}
+	clear(s.values)
+	s.row.Deleted = s.scan.KeepsNull
+	return true
+}
+
+// Times in Unix seconds from 1973 to 2286 lie between these; in milliseconds, they are early in 1970.
+const leastSeconds, mostSeconds = 1e8, 1e10
+
+func (s *Scanner) findTime() bool {
+	row := &s.row
+	if column := s.scan.Time; column != nil && !row.Deleted {
+		var err error
+		if row.Time, err = column.Of(row.Values); err != nil {
+			return s.reject(Skipped, err.Error)
+		}
+		if leastSeconds < row.Time && row.Time < mostSeconds && s.ctx.Tally.Warning == "" && column.Type.Kind != value.KindString {
+			s.ctx.Tally.Warning = secondsWarning(column.Name, row)
+		}
+	}
+	if row.Time >= 0 {
+		row.Values[plan.SlotTime] = value.Bigint(row.Time)
+		return true
+	}
+	row.Values[plan.SlotTime] = value.Null
+	return !s.scan.NeedsTime || s.reject(Skipped, because("it has no timestamp, so it is in no window"))
+}
+
+func secondsWarning(column string, row *Row) string {
+	return fmt.Sprintf("the TIMESTAMP column %[1]s holds %[2]d (partition %[3]d, offset %[4]d), which as milliseconds lands in %[5]s. "+
+		"If it holds seconds, declare it as a plain BIGINT, and derive a stream WITH (TIMESTAMP='MS') AS SELECT *, %[1]s * 1000 AS MS",
+		column, row.Time, row.At.Partition, row.At.Offset, monthOf(row.Time))
+}
+
+func (s *Scanner) readExtras(record *kafka.Record) {
+	values, source := s.row.Values, s.scan.Source
+	if s.scan.Used[plan.SlotRaw] {
+		values[plan.SlotRaw] = raw(record.Value, source.Bare.Raw.Kind)
+	}
+	if s.scan.Used[plan.SlotHeaders] {
+		values[plan.SlotHeaders] = s.headerMap(record.Headers)
+	}
+	for i, column := range source.Headers {
+		slot := s.scan.HeaderSlot() + i
+		if column.Header == nil {
+			values[slot] = s.headerList(record.Headers)
+			continue
+		}
+		values[slot] = value.Null
+		for _, h := range record.Headers { // of several with one name, the last counts
+			if string(h.Key) == *column.Header {
+				values[slot] = raw(h.Value, value.KindBytes)
+			}
+		}
+	}
+}
+
+func raw(data []byte, kind value.Kind) value.Value {
+	switch {
+	case data == nil:
+		return value.Null
+	case kind == value.KindString:
+		return value.StringOf(data)
+	}
+	return value.Bytes(data)
+}
+
+func (s *Scanner) headerList(headers []kafka.Header) value.Value {
+	items := s.ctx.Values(len(headers))
+	for i, h := range headers {
+		fields := s.ctx.Values(2)
+		fields[0], fields[1] = value.StringOf(h.Key), raw(h.Value, value.KindBytes)
+		items[i] = value.Struct(fields)
+	}
+	return value.Array(items)
+}
+
+func (s *Scanner) headerMap(headers []kafka.Header) value.Value {
+	pairs := s.ctx.Values(2 * len(headers))[:0]
+	for _, h := range headers {
+		i := 0
+		for i < len(pairs) && pairs[i].Str() != string(h.Key) {
+			i += 2
+		}
+		pairs = pairs[:max(len(pairs), i+2)]
+		pairs[i], pairs[i+1] = value.StringOf(h.Key), raw(h.Value, value.KindString)
+	}
+	return value.Map(pairs)
+}

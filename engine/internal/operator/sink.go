@@ -1,0 +1,114 @@
+package operator
+
+import (
+	"fmt"
+	"slices"
+
+	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/serde"
+	"tumble/engine/internal/value"
+)
+
+// A Topic is what a Sink needs to know of where its records go.
+type Topic interface {
+	Partitions() int
+	Refuses(*kafka.Outgoing) error
+}
+
+// A Sink is the stage that turns rows into records, and gathers them.
+type Sink struct {
+	Discard
+	ctx        *Context
+	plan       *plan.Sink
+	topic      Topic
+	key, value serde.Encoder
+	buffer     []byte
+	record     kafka.Outgoing
+
+	records []kafka.Outgoing
+	size    int
+}
+
+// NewSink returns a sink for a topic.
+func NewSink(ctx *Context, p *plan.Sink, topic Topic) (s *Sink, err error) {
+	s = &Sink{ctx: ctx, plan: p, topic: topic}
+	if len(p.Source.Keys) > 0 {
+		if s.key, err = p.Source.KeyFormat.NewEncoder(p.Source.Keys); err != nil {
+			return nil, err
+		}
+	}
+	s.value, err = p.Source.ValueFormat.NewEncoder(p.Source.Values)
+	return s, err
+}
+
+// Push adds a row's record, or counts it as skipped.
+func (s *Sink) Push(row *Row) error {
+	if err := s.Add(row); err != nil {
+		s.ctx.Tally.Add(Skipped, row.At, 1, func() string {
+			return fmt.Sprintf("its result cannot be written to %s: %v", s.plan.Source.Topic, err)
+		})
+	}
+	return nil
+}
+
+// Add adds a row's record, or says why there can be none.
+func (s *Sink) Add(row *Row) (err error) {
+	source, record := s.plan.Source, &s.record
+	keys := len(source.Keys)
+	*record = kafka.Outgoing{Time: row.Time, Headers: row.Headers, Partition: row.At.Partition % int32(s.topic.Partitions())}
+	if s.plan.Time != nil && !row.Deleted {
+		if record.Time, err = s.plan.Time.Of(row.Values); err != nil {
+			return err
+		}
+	}
+	if s.hasKey(row, row.Values[:keys]) {
+		if record.Key, err = s.encode(s.key, row.Values[:keys]); err != nil {
+			return err
+		}
+	}
+	if record.Key != nil {
+		// As in Kafka Streams, all the windows of a key share a partition.
+		record.Partition = kafka.PartitionOf(record.Key, s.topic.Partitions())
+		if source.Window != nil {
+			s.buffer = serde.AppendWindow(s.buffer, row.Start, row.End, source.Window.Session())
+			record.Key = s.ctx.Copy(s.buffer)
+		}
+	}
+	if !row.Deleted {
+		if record.Value, err = s.encode(s.value, row.Values[keys:keys+len(source.Values)]); err != nil {
+			return err
+		}
+	}
+	if err := s.topic.Refuses(record); err != nil {
+		return err
+	}
+	s.records, s.size = append(s.records, *record), s.size+len(record.Key)+len(record.Value)+96
+	return nil
+}
+
+func (s *Sink) hasKey(row *Row, keys []value.Value) bool {
+	if s.key == nil || s.plan.SameKey && row.NoKey {
+		return false
+	}
+	// A null value cannot give a new key any of its parts.
+	return s.plan.SameKey || !row.Deleted || slices.ContainsFunc(keys, func(v value.Value) bool { return !v.IsNull() })
+}
+
+func (s *Sink) encode(encoder serde.Encoder, values []value.Value) (data []byte, err error) {
+	var null bool
+	if s.buffer, null, err = encoder.Append(s.buffer[:0], values); null || err != nil {
+		return nil, err
+	}
+	return s.ctx.Copy(s.buffer), nil
+}
+
+// Size estimates the bytes of the records gathered.
+func (s *Sink) Size() int { return s.size }
+
+// Take returns the records gathered, and starts anew.
+func (s *Sink) Take() []kafka.Outgoing {
+	records := s.records
+	s.records, s.size = make([]kafka.Outgoing, 0, len(records)), 0
+	return records
+}

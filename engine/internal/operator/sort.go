@@ -1,0 +1,147 @@
+package operator
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/value"
+	"tumble/state"
+)
+
+// A sorter orders rows by keys, on disk if need be. Rows with equal keys keep their order.
+type sorter struct {
+	ctx *Context
+	// keep is how many of the first rows are wanted, or plan.NoLimit.
+	keep    int64
+	data    []byte // each row's key, then its time and values
+	entries []sortEntry
+	// cutoff, if set, is a key that enough rows already come before.
+	cutoff []byte
+	added  int64
+	width  int
+	space  *state.Space
+}
+
+type sortEntry struct{ start, split, end int }
+
+// sequenceSize is that of the number that ends each key of a sorter.
+const sequenceSize = 8
+
+func (s *sorter) key(e sortEntry) []byte { return s.data[e.start:e.split] }
+
+func (s *sorter) add(key []byte, row *Row) error {
+	if s.cutoff != nil && bytes.Compare(key, s.cutoff) > 0 {
+		return nil
+	}
+	e := sortEntry{start: len(s.data)}
+	s.data = value.AppendIntKey(append(s.data, key...), s.added)
+	e.split = len(s.data)
+	s.data = value.AppendRow(binary.AppendVarint(s.data, row.Time), row.Values)
+	e.end = len(s.data)
+	s.entries, s.added, s.width = append(s.entries, e), s.added+1, len(row.Values)
+	if s.keep > 0 && int64(len(s.entries))/2 > s.keep+512 {
+		s.trim()
+	}
+	if s.added%1024 == 0 && s.ctx.Full(len(s.data)+24*len(s.entries)) {
+		return s.spill()
+	}
+	return nil
+}
+
+func (s *sorter) sort() {
+	slices.SortFunc(s.entries, func(a, b sortEntry) int { return bytes.Compare(s.key(a), s.key(b)) })
+}
+
+// trim drops the rows that can no longer be among the first.
+func (s *sorter) trim() {
+	s.sort()
+	s.entries = s.entries[:s.keep]
+	kept := make([]byte, 0, len(s.data))
+	for i, e := range s.entries {
+		shift := len(kept) - e.start
+		kept = append(kept, s.data[e.start:e.end]...)
+		s.entries[i] = sortEntry{e.start + shift, e.split + shift, e.end + shift}
+	}
+	s.data = kept
+	s.cutoff = bytes.Clone(s.key(s.entries[s.keep-1]))
+}
+
+func (s *sorter) spill() (err error) {
+	if s.space == nil {
+		if s.space, err = s.ctx.Scratch(); err != nil {
+			return err
+		}
+	}
+	s.sort()
+	d := new(state.Delta)
+	for _, e := range s.entries {
+		if len(s.key(e)) > maxKey {
+			return fmt.Errorf("a sort that does not fit in memory met a row that cannot go to disk: %s", keyTooLong)
+		}
+		if d.Put(s.key(e), s.data[e.split:e.end]); d.Size() > spillChunk {
+			if err := s.space.Commit(d); err != nil {
+				return err
+			}
+			d = new(state.Delta)
+		}
+	}
+	s.data, s.entries = s.data[:0], s.entries[:0]
+	return s.space.Commit(d)
+}
+
+// each visits the rows in order. A row's values are its own, and its key is lent.
+func (s *sorter) each(visit func(key []byte, row *Row) error) error {
+	var row Row
+	read := func(key, src []byte) (err error) {
+		row = Row{Values: s.ctx.Values(s.width), At: Nowhere}
+		if row.Time, src, err = value.ReadVarint(src); err == nil {
+			_, err = value.ReadRow(&s.ctx.Arena, src, row.Values)
+		}
+		if err != nil {
+			return err
+		}
+		return visit(key[:len(key)-sequenceSize], &row)
+	}
+	if s.space != nil {
+		if err := s.spill(); err != nil {
+			return err
+		}
+		return s.space.Read(func(c *state.Cursor) error { return c.Scan(nil, []byte(plan.PastKeys), read) })
+	}
+	s.sort()
+	for _, e := range s.entries {
+		if err := read(s.key(e), s.data[e.split:e.end]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Context) appendOrder(key []byte, order []plan.Order, row *Row) []byte {
+	c.Row = row.Values
+	for i := range order {
+		key = value.AppendOrder(key, order[i].Eval(&c.Env), order[i].Descending, order[i].NullsFirst)
+	}
+	c.check(row)
+	return key
+}
+
+// sortStage is ORDER BY in a query that ends.
+type sortStage struct {
+	Stage
+	sorter
+	order  []plan.Order
+	buffer []byte
+}
+
+func (s *sortStage) Push(row *Row) error {
+	s.buffer = s.ctx.appendOrder(s.buffer[:0], s.order, row)
+	return s.add(s.buffer, row)
+}
+
+func (s *sortStage) End() error {
+	return endWith(s.Stage, s.each(func(_ []byte, row *Row) error { return s.Stage.Push(row) }))
+}

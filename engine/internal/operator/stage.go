@@ -1,0 +1,97 @@
+// Package operator carries out the steps of a plan.
+//
+// Each step is a Stage that takes rows and pushes rows on to the next. A row is
+// lent: a stage that keeps one copies it. Stages that keep nothing, and Fold, run
+// for many partitions at once; the rest run in one goroutine for the whole query.
+// The result never depends on how records were cut into batches. Stages start no
+// goroutines and call no broker.
+package operator
+
+import (
+	"errors"
+
+	"tumble/engine/internal/expr"
+	"tumble/engine/internal/function"
+	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/value"
+	"tumble/state"
+)
+
+// A Row is what stages pass on.
+type Row struct {
+	Values []value.Value
+	Time   int64 // -1 if it has none
+	At     function.Position
+	// ClockBy is the offset of the record that set At.Clock.
+	ClockBy int64
+	// Start and End are the bounds of the window in the row's key.
+	Start, End int64
+	Headers    []kafka.Header
+	// ID and Order identify and place a row of a table that is being followed.
+	ID, Order []byte
+	// Deleted marks a tombstone, or a null value on a stream. Only keys have values.
+	Deleted bool
+	// Retract marks a row that is being taken back.
+	Retract bool
+	// NoKey marks a row whose record had no key.
+	NoKey bool
+}
+
+// Nowhere is the position of a row that no one record made.
+var Nowhere = function.Position{Offset: -1}
+
+// A Stage is one step of a running query.
+type Stage interface {
+	Push(*Row) error
+	// Flush passes on the updates that have been merged so far, and closes the
+	// windows that a clock has reached. The position names the record that set it.
+	Flush(clock function.Position) error
+	// End passes on what had to wait for all the input.
+	End() error
+}
+
+// ErrDone is a stage's answer when it wants no more rows.
+var ErrDone = errors.New("the query has all the rows that it wants")
+
+// endWith ends next, once a stage has given it its rows or been told that it has enough.
+func endWith(next Stage, err error) error {
+	if err != nil && !errors.Is(err, ErrDone) {
+		return err
+	}
+	return next.End()
+}
+
+// A Context is what the stages of one goroutine share.
+type Context struct {
+	function.Env
+	Tally *Tally
+	// Space holds the state of a persistent query, and Delta gathers changes to it.
+	Space *state.Space
+	Delta *state.Delta
+	// Scratch makes a space for a stage of any other query that outgrows its memory.
+	Scratch func() (*state.Space, error)
+	// Full reports whether a stage that holds some bytes is over the memory budget.
+	Full func(size int) bool
+}
+
+// check counts an expression that failed on a row.
+func (c *Context) check(row *Row) {
+	if c.Err != nil {
+		c.fail(row)
+	}
+}
+
+func (c *Context) fail(row *Row) {
+	if !row.Retract { // it was counted when it was added
+		c.Tally.Add(Error, row.At, 1, c.Err.Error)
+	}
+	c.Err = nil
+}
+
+// passes evaluates a condition.
+func (c *Context) passes(condition *expr.Expr, row *Row) bool {
+	c.Row = row.Values
+	pass := condition.Eval(&c.Env).Bool()
+	c.check(row)
+	return pass
+}

@@ -1,0 +1,247 @@
+package operator
+
+import (
+	"bytes"
+	"slices"
+
+	"tumble/engine/internal/function"
+	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/value"
+	"tumble/state"
+	"tumble/window"
+)
+
+// A table keeps an entry for each key, and tells the next stage when one changes.
+//
+// Entries are in memory until they outgrow the budget; then all are written out
+// and dropped, and come back one by one as they are needed. Until then an entry
+// in memory, even a deleted one, overrules the disk. So the disk may be read
+// while a checkpoint is being applied: whatever that changes is still in memory.
+type table struct {
+	ctx     *Context
+	plan    *plan.Keyed
+	next    Stage
+	project *project
+	rows    rowSource
+	prefix  byte
+
+	// follows is set in a continuous query, which publishes entries as they change.
+	follows bool
+	// windowed keys end with a window's end and start.
+	windowed bool
+	// window is set if the table closes and expires those windows itself.
+	window *window.Spec
+	final  bool
+
+	index
+	heads   []head
+	accs    []function.Accumulator
+	changed []int32
+	timers  timers
+	// clock has closed windows, and names the record that set it.
+	clock function.Position
+
+	// space is nil until there is something on disk.
+	space *state.Space
+	// No entry on disk that is not in memory has a window that ends after cold.
+	// None in either has one that ends after newest. A key without a window ends at 0.
+	cold, newest, newestStored int64
+
+	row          Row
+	key, scratch []byte
+}
+
+// A rowSource is the stage that a table belongs to.
+type rowSource interface {
+	// values returns the row of an entry, or just its keys.
+	values(n int, keysOnly bool) ([]value.Value, error)
+	// headers returns those of the record that last changed an entry.
+	headers(n int) []kafka.Header
+	// recall brings an entry into memory.
+	recall(key []byte) error
+	// forget drops whatever refers to entries by number.
+	forget()
+}
+
+type head struct {
+	time  int64
+	flags flags
+}
+
+type flags uint8
+
+// The first three are stored.
+const (
+	visible flags = 1 << iota // the next stage has its row
+	closed                    // its window takes no more rows
+	timed                     // it has a timer on disk
+	stored                    // it is on disk
+	changed                   // it is in table.changed
+	deleted
+
+	storedFlags = visible | closed | timed
+)
+
+func (t *table) init(ctx *Context, p *plan.Keyed, rows rowSource, prefix byte, next Stage) error {
+	t.ctx, t.plan, t.rows, t.prefix, t.next, t.space = ctx, p, rows, prefix, next, ctx.Space
+	if p.Project != nil {
+		t.project = newProject(ctx, p.Project, nil)
+	}
+	t.clock.Clock, t.cold, t.newest, t.newestStored = window.NoTime, window.NoTime, window.NoTime, window.NoTime
+	t.timers = newTimers()
+	return t.restore()
+}
+
+func (t *table) bounds(key []byte) (start, end int64) {
+	if !t.windowed {
+		return 0, 0
+	}
+	return value.IntKey(key[len(key)-8:]), value.IntKey(key[len(key)-boundsSize:])
+}
+
+func appendBounds(key []byte, start, end int64) []byte {
+	return value.AppendIntKey(value.AppendIntKey(key, end), start)
+}
+
+// entry returns the number of a key's entry, which it reads from disk or makes if need be.
+func (t *table) entry(key []byte) (int, error) {
+	n, added := t.find(key)
+	if !added {
+		return n, nil
+	}
+	t.grow(n)
+	if _, end := t.bounds(key); end <= t.cold {
+		if err := t.fetch(n); err != nil {
+			return 0, err
+		}
+	}
+	t.schedule(n)
+	return n, nil
+}
+
+// grow makes an empty entry for a key that the index has just numbered.
+func (t *table) grow(n int) {
+	t.heads = append(t.heads, head{time: -1})
+	for _, acc := range t.accs {
+		acc.Grow()
+	}
+	_, end := t.bounds(t.index.key(n))
+	t.newest = max(t.newest, end)
+}
+
+// touch notes that an entry has to be published.
+func (t *table) touch(n int) {
+	if h := &t.heads[n]; h.flags&changed == 0 {
+		h.flags |= changed
+		t.changed = append(t.changed, int32(n))
+	}
+}
+
+// flush closes the windows that a clock has reached, and publishes what has changed.
+func (t *table) flush(clock function.Position) error {
+	if clock.Clock > t.clock.Clock {
+		t.clock = clock
+	}
+	// A window is shown as it last was before it is forgotten.
+	if !t.final {
+		if err := t.publishChanged(); err != nil {
+			return err
+		}
+	}
+	if err := t.fireTimers(); err != nil {
+		return err
+	}
+	return t.publishChanged()
+}
+
+func (t *table) publishChanged() error {
+	for _, n := range t.changed {
+		if t.heads[n].flags&changed != 0 {
+			if err := t.publish(int(n)); err != nil {
+				return err
+			}
+		}
+	}
+	t.changed = t.changed[:0]
+	return nil
+}
+
+// publish gives the next stage an entry's row, or takes back the one that it has.
+func (t *table) publish(n int) error {
+	h := &t.heads[n]
+	h.flags &^= changed
+	var shown []value.Value
+	var err error
+	if h.flags&deleted == 0 && (!t.final || h.flags&closed != 0) {
+		shown, err = t.emit(n, false)
+	}
+	switch {
+	case shown != nil:
+		h.flags |= visible
+	case err == nil && h.flags&visible != 0:
+		h.flags &^= visible
+		_, err = t.emit(n, true)
+	}
+	if err == nil && t.ctx.Delta != nil {
+		t.write(t.ctx.Delta, n, shown)
+	}
+	return err
+}
+
+// emit pushes an entry's row, or its tombstone. It returns the row, unless the condition hides it.
+func (t *table) emit(n int, tombstone bool) (shown []value.Value, err error) {
+	row := &t.row
+	*row = Row{Time: t.heads[n].time, At: Nowhere, ID: t.index.key(n), Headers: t.rows.headers(n), Deleted: tombstone}
+	row.Start, row.End = t.bounds(row.ID)
+	if row.Values, err = t.rows.values(n, tombstone); err != nil {
+		return nil, err
+	}
+	if t.ctx.check(row); !tombstone && t.plan.Condition != nil && !t.ctx.passes(t.plan.Condition, row) {
+		return nil, nil
+	}
+	if t.project != nil {
+		row.Values = t.project.of(row)
+	}
+	return row.Values, t.next.Push(row)
+}
+
+// end emits every entry, in order of key.
+func (t *table) end() error {
+	if t.space != nil {
+		return endWith(t.next, t.emitSpilled())
+	}
+	order := make([]int32, 0, t.len())
+	for n, h := range t.heads {
+		if h.flags&deleted == 0 {
+			order = append(order, int32(n))
+		}
+	}
+	slices.SortFunc(order, func(a, b int32) int { return bytes.Compare(t.index.key(int(a)), t.index.key(int(b))) })
+	for _, n := range order {
+		if _, err := t.emit(int(n), false); err != nil {
+			return endWith(t.next, err)
+		}
+	}
+	return t.next.End()
+}
+
+func (t *table) size() int {
+	size := t.index.size() + 20*len(t.heads) + 16*len(t.timers.Items)
+	for _, acc := range t.accs {
+		size += acc.Size()
+	}
+	return size
+}
+
+// evict drops every entry from memory. They must all be on disk.
+func (t *table) evict() {
+	t.cold = t.newest
+	t.timers.evict()
+	t.reset()
+	t.heads, t.changed = t.heads[:0], t.changed[:0]
+	for _, acc := range t.accs {
+		acc.Reset()
+	}
+	t.rows.forget()
+}

@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"slices"
+
+	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/value"
+	"tumble/parser"
+)
+
+// Values is the rows of INSERT INTO ... VALUES, as a sink takes them.
+type Values struct {
+	Sink  *Sink
+	Rows  [][]value.Value
+	Times []int64
+}
+
+// Writable says why nothing can be written to a source.
+func Writable(s *catalog.Source, at parser.Node) error {
+	if s.ReadOnly {
+		return parser.Errorf(at, "%s was created as a SOURCE, so it is read-only", s.Name)
+	}
+	return nil
+}
+
+// InsertValues works out the rows of an INSERT.
+func InsertValues(i *parser.InsertValues, target *catalog.Source, env *Env) (*Values, error) {
+	if target.Window != nil {
+		return nil, parser.Errorf(i.Target, "%s has windows in its keys, so rows cannot be inserted", target.Name)
+	}
+	var columns []column
+	for slot, f := range slices.Concat(target.Keys, target.Values, []value.Field{{Name: "ROWTIME", Type: value.BigintType}}) {
+		columns = append(columns, column{Field: f, slot: slot, key: slot < len(target.Keys)})
+	}
+	timeSlot := len(columns) - 1
+	columns[timeSlot].hidden = true
+	given, err := insertColumns(i, target, columns)
+	if err != nil {
+		return nil, err
+	}
+	v := &Values{Sink: &Sink{Source: target}}
+	for _, nodes := range i.Rows {
+		if len(nodes) > len(given) || len(nodes) < len(given) && i.Columns != nil {
+			return nil, parser.Errorf(i, "there are %d values for the %d columns %s", len(nodes), len(given), listed(namesOf(given)))
+		}
+		row := make([]value.Value, len(columns))
+		for j, node := range nodes {
+			if row[given[j].slot], err = env.scope(true).Assign(node, given[j].Type); err != nil {
+				return nil, err
+			}
+		}
+		if target.Table && !slices.ContainsFunc(row[:len(target.Keys)], func(key value.Value) bool { return !key.IsNull() }) {
+			return nil, parser.Errorf(i, "a row of a table needs its PRIMARY KEY %s", target.Keys[0].Name)
+		}
+		at := env.Now
+		if !row[timeSlot].IsNull() {
+			if at = row[timeSlot].Int(); at < 0 {
+				return nil, parser.Errorf(i, "ROWTIME cannot be before 1970")
+			}
+		}
+		v.Rows, v.Times = append(v.Rows, row[:timeSlot]), append(v.Times, at)
+	}
+	return v, nil
+}
+
+// insertColumns returns the columns that an INSERT gives values for.
+func insertColumns(i *parser.InsertValues, target *catalog.Source, columns []column) ([]column, error) {
+	if i.Columns == nil {
+		if target.Headers != nil {
+			return nil, parser.Errorf(i.Target, "%s has header columns, which cannot be written", target.Name).WithHint("name the other columns")
+		}
+		return columns[:len(columns)-1], nil
+	}
+	r := &relation{name: target.Name, columns: columns, loose: target.ValueFormat.Strict}
+	var given []column
+	for _, name := range i.Columns {
+		reference := &parser.Column{Span: name.Span, Name: name}
+		switch c := r.find(reference); {
+		case slices.ContainsFunc(target.Headers, func(h catalog.HeaderColumn) bool { return h.Name == name.Name }):
+			return nil, parser.Errorf(name, "%s is a header column, which cannot be written", name.Name)
+		case c == nil:
+			return nil, r.unknown(reference)
+		case slices.ContainsFunc(given, func(other column) bool { return other.slot == c.slot }):
+			return nil, parser.Errorf(name, "%s is named twice", c.Name)
+		default:
+			given = append(given, *c)
+		}
+	}
+	return given, nil
+}

@@ -1,0 +1,181 @@
+package query
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/function"
+	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/operator"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/settings"
+	"tumble/engine/internal/value"
+	"tumble/state"
+	"tumble/window"
+)
+
+// A checkpoint is what a query stores beside its groups. Its JSON is a stored format.
+type checkpoint struct {
+	TopicID    string     `json:"topicId"`
+	Partitions []position `json:"partitions"`
+	// Closed is the clock that has closed windows.
+	Closed function.Position `json:"closed"`
+	Tally  operator.Tally    `json:"tally"`
+}
+
+var (
+	checkpointKey = []byte{'M'}
+	noClock       = function.Position{Clock: window.NoTime}
+)
+
+func (c *checkpoint) put(d *state.Delta) error {
+	text, err := json.Marshal(c)
+	d.Put(checkpointKey, text)
+	return err
+}
+
+func readCheckpoint(space *state.Space) (c checkpoint, err error) {
+	err = space.Read(func(cursor *state.Cursor) error {
+		text, _, err := cursor.Get(checkpointKey)
+		if err == nil && json.Unmarshal(text, &c) != nil {
+			return fmt.Errorf("cannot read the query's checkpoint: %w", value.ErrDamaged)
+		}
+		return err
+	})
+	return c, err
+}
+
+// A seal goes with a staged delta, to tell after a crash whether its transaction committed.
+type seal struct {
+	Epoch string `json:"epoch"`
+	// Partition and Offset are those of one record that the transaction wrote.
+	Partition int32 `json:"partition"`
+	Offset    int64 `json:"offset"`
+}
+
+// A committer makes a delta of state and the records that go with it last, both or neither.
+type committer struct {
+	runtime       *Runtime
+	space         *state.Space
+	stored        *catalog.Query
+	group         string
+	writer        *kafka.Writer // nil if there is no sink topic
+	transactional bool
+}
+
+// open fences the query's earlier runs, and settles a delta that one left staged.
+func (c *committer) open(ctx context.Context, q *plan.Query) error {
+	note, staged, err := c.space.Recover()
+	if err != nil || q.Sink.Local {
+		return err
+	}
+	config := kafka.WriterConfig{Topic: c.stored.Sink.Topic}
+	if c.transactional = q.Settings.Get(settings.Guarantee) != "at_least_once"; c.transactional || staged {
+		config.TransactionalID, c.transactional = c.group, true
+	}
+	if c.writer, err = c.runtime.Kafka.NewWriter(ctx, config); err != nil || !staged {
+		return err
+	}
+	var s seal
+	if json.Unmarshal(note, &s) != nil {
+		return fmt.Errorf("cannot read the query's staged checkpoint: %w", value.ErrDamaged)
+	}
+	switch committed, err := c.committed(ctx, s); {
+	case err != nil:
+		return err
+	case committed:
+		return c.space.Apply()
+	}
+	return c.space.Discard()
+}
+
+func (c *committer) committed(ctx context.Context, s seal) (bool, error) {
+	client, sink := c.runtime.Kafka, c.stored.Sink.Topic
+	epoch, found, err := client.CommittedMetadata(ctx, c.group, c.stored.Input.Topic, 0)
+	if err != nil || found {
+		return epoch == s.Epoch, err
+	}
+	// The group has never committed, or its offsets have expired: see whether the record is there.
+	ranges, err := client.Ranges(ctx, sink)
+	if err != nil || int(s.Partition) >= len(ranges) || s.Offset >= ranges[s.Partition].End {
+		return false, err
+	}
+	if err := client.AwaitStable(ctx, sink, map[int32]int64{s.Partition: s.Offset}); err != nil {
+		return false, err
+	}
+	reader := client.NewReader(kafka.ReaderConfig{Spans: []kafka.Span{{Topic: sink, Partition: s.Partition, From: s.Offset, To: s.Offset + 1}}})
+	defer func() { _ = reader.Close() }()
+	for {
+		fetched, err := reader.Poll(ctx)
+		// If retention has taken it, writing it again repeats nothing that can still be read.
+		if errors.Is(err, io.EOF) || errors.As(err, new(*kafka.GoneError)) {
+			return false, nil
+		}
+		if err != nil || len(fetched.Records) > 0 {
+			return err == nil, err
+		}
+	}
+}
+
+// commit returns the last offsets that it wrote.
+func (c *committer) commit(ctx context.Context, delta *state.Delta, records []kafka.Outgoing, positions []position) (written map[int32]int64, err error) {
+	if len(records) == 0 {
+		return nil, c.space.Commit(delta)
+	}
+	write := func() error {
+		written, err = c.writer.Write(ctx, records)
+		return err
+	}
+	if !c.transactional {
+		err = c.steps(step{"written", write}, step{"applied", func() error { return c.space.Commit(delta) }})
+		return written, err
+	}
+	s := seal{Epoch: rand.Text(), Partition: records[len(records)-1].Partition}
+	offsets := make([]kafka.SourceOffset, len(positions))
+	for i, p := range positions {
+		offsets[i] = kafka.SourceOffset{Topic: c.stored.Input.Topic, Partition: int32(i), Offset: p.Next}
+	}
+	err = c.steps(
+		step{"written", write},
+		step{"staged", func() error {
+			s.Offset = written[s.Partition]
+			note, err := json.Marshal(s)
+			if err != nil {
+				return err
+			}
+			return c.space.Stage(delta, note)
+		}},
+		step{"committed", func() error { return c.writer.Commit(ctx, c.group, offsets, s.Epoch) }}, // the commit point
+		step{"applied", c.space.Apply},
+	)
+	return written, err
+}
+
+type step struct {
+	name string
+	do   func() error
+}
+
+func (c *committer) steps(steps ...step) error {
+	for _, s := range steps {
+		err := s.do()
+		if err == nil && c.runtime.AtStep != nil {
+			err = c.runtime.AtStep(s.name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *committer) close() {
+	if c.writer != nil {
+		_ = c.writer.Close() // the next writer, or the timeout, aborts what this cannot
+	}
+}

@@ -1,0 +1,196 @@
+package query
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"time"
+
+	"tumble/engine/internal/function"
+	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/operator"
+	"tumble/engine/internal/plan"
+	"tumble/window"
+)
+
+const (
+	// patience is how long a query that should end waits for a broker.
+	patience = 30 * time.Second
+	// discoverEvery is how often a continuous query looks for new partitions.
+	discoverEvery = 10 * time.Second
+)
+
+// A position is how far a partition has been processed. Its JSON is stored.
+type position struct {
+	Next int64 `json:"next"`
+	// Counted is how far the tally goes, which is to the end of a batch that was begun.
+	Counted int64 `json:"counted"`
+	Clock   int64 `json:"clock"`
+	ClockBy int64 `json:"clockBy"` // the offset of the record that set the clock
+}
+
+func newPosition(offset int64) position { return position{Next: offset, Clock: window.NoTime} }
+
+type partition struct {
+	position
+	number int32
+	// fetched is where the queue ends; stable and end are the log's, or the span's.
+	fetched, stable, end int64
+	lastRecord           time.Time
+
+	queue []*batch
+	// row counts the rows taken from queue[0], and head is the place of the next.
+	row    int
+	head   function.Position
+	reader *kafka.Reader
+	span   int
+}
+
+// lagging reports whether records that are not here yet may come before those that are.
+func (p *partition) lagging() bool { return len(p.queue) == 0 && p.fetched < p.stable }
+
+// A feed reads a topic through lanes, and gives a pipeline their batches.
+type feed struct {
+	runtime  *Runtime
+	plan     *plan.Query
+	parallel []plan.Step
+	fold     *plan.Aggregate
+	pipeline *operator.Pipeline
+	tally    *operator.Tally
+	// ordered merges partitions by their clocks. Partials need that only to bound how many windows are open.
+	ordered bool
+
+	partitions []*partition
+	ready      operator.Heap[*partition]
+	lagging    int
+
+	inbox   chan *batch
+	spare   sync.Pool
+	lanes   []*lane
+	ctx     context.Context
+	cancel  context.CancelFunc
+	running sync.WaitGroup
+}
+
+// newFeed builds the pipeline of a query that ends in a stage. It reads nothing yet.
+func (r *Runtime) newFeed(ctx context.Context, q *plan.Query, shared *operator.Context, last operator.Stage) (f *feed, err error) {
+	f = &feed{runtime: r, plan: q, tally: shared.Tally, inbox: make(chan *batch, 4)}
+	f.parallel, f.fold = operator.Split(q)
+	f.ordered = f.fold == nil || q.Window != nil
+	f.ready.Less = func(a, b *partition) bool { return a.head.Compare(b.head) < 0 }
+	if f.pipeline, err = operator.Build(shared, q, q.Steps[len(f.parallel):], last); err != nil {
+		return nil, err
+	}
+	f.ctx, f.cancel = context.WithCancel(ctx)
+	return f, nil
+}
+
+func (f *feed) close() {
+	f.cancel()
+	f.running.Wait()
+}
+
+// read starts on more partitions. A query that ends reads each up to its stable offset.
+func (f *feed) read(from []position, ranges []kafka.Range) {
+	var active []*partition
+	for i, start := range from {
+		p := &partition{position: start, number: int32(len(f.partitions)), fetched: start.Next, lastRecord: time.Now()}
+		p.stable, p.end = ranges[i].Stable, ranges[i].End
+		if f.partitions = append(f.partitions, p); p.lagging() {
+			f.lagging++
+		}
+		if f.plan.Kind.Continuous() || p.lagging() {
+			active = append(active, p)
+		}
+	}
+	lanes := min(len(active), runtime.GOMAXPROCS(0))
+	for i := range lanes {
+		f.startLane(active[i*len(active)/lanes:(i+1)*len(active)/lanes], len(active))
+	}
+}
+
+func (f *feed) startLane(partitions []*partition, all int) {
+	l := &lane{feed: f}
+	config := kafka.ReaderConfig{FetchBytes: int32(min(max(32<<20/all, 64<<10), 2<<20)), OnTrouble: l.onTrouble}
+	for _, p := range partitions {
+		to := int64(kafka.Forever)
+		if !f.plan.Kind.Continuous() {
+			to, config.Patience = p.stable, patience
+		}
+		config.Spans = append(config.Spans, kafka.Span{Topic: f.plan.Scan.Source.Topic, Partition: p.number, From: p.Next, To: to})
+		l.spans = append(l.spans, laneSpan{clock: p.clock(), counted: p.Counted, to: to})
+	}
+	l.reader = f.runtime.Kafka.NewReader(config)
+	for i, p := range partitions {
+		p.reader, p.span = l.reader, i
+	}
+	f.lanes = append(f.lanes, l)
+	f.running.Go(func() {
+		err := guard(func() error { return l.run(f.ctx) })
+		_ = l.reader.Close() // what it fetched has been sent, and closing loses nothing
+		if err != nil {
+			f.send(f.ctx, &batch{err: err})
+		}
+	})
+}
+
+func (p *partition) clock() function.Position {
+	return function.Position{Clock: p.Clock, Partition: p.number, Offset: p.ClockBy}
+}
+
+// follow reads a topic without end, and the partitions that it gains.
+func (f *feed) follow(from []position, ranges []kafka.Range) {
+	f.read(from, ranges)
+	f.learn(ranges)
+	f.running.Go(func() {
+		for tick := time.Tick(discoverEvery); ; {
+			select {
+			case <-f.ctx.Done():
+				return
+			case <-tick:
+			}
+			// The lanes report a topic or a broker that is in trouble.
+			if ranges, err := f.runtime.Kafka.Ranges(f.ctx, f.plan.Scan.Source.Topic); err == nil {
+				f.send(f.ctx, &batch{ranges: ranges})
+			}
+		}
+	})
+}
+
+// learn takes note of what the topic holds, and reads new partitions from their start.
+func (f *feed) learn(ranges []kafka.Range) {
+	known := min(len(f.partitions), len(ranges))
+	var from []position
+	for _, held := range ranges[known:] {
+		from = append(from, newPosition(held.Start))
+	}
+	for i, p := range f.partitions[:known] {
+		f.update(p, func() { p.stable, p.end = max(p.stable, ranges[i].Stable), max(p.end, ranges[i].End) })
+	}
+	f.read(from, ranges[known:])
+}
+
+func (f *feed) send(ctx context.Context, b *batch) {
+	select {
+	case f.inbox <- b:
+	case <-ctx.Done():
+	}
+}
+
+func (f *feed) newBatch() *batch {
+	if b, ok := f.spare.Get().(*batch); ok {
+		return b
+	}
+	if f.fold != nil {
+		return &batch{partial: operator.NewPartial(f.fold)}
+	}
+	return new(batch)
+}
+
+func (f *feed) recycle(b *batch) {
+	if b.partial != nil {
+		b.partial.Reset()
+	}
+	*b = batch{rows: b.rows[:0], values: b.values[:0], partial: b.partial}
+	f.spare.Put(b)
+}

@@ -1,0 +1,143 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sort"
+	"sync/atomic"
+
+	"tumble/engine/internal/function"
+	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/operator"
+	"tumble/engine/internal/value"
+)
+
+// A batch is what some consecutive records of one partition came to.
+type batch struct {
+	partition int32
+	// rows, whose values are in values; or else a partial aggregate.
+	rows    []operator.Row
+	values  []value.Value
+	partial *operator.Partial
+	tally   operator.Tally
+	records int
+
+	next, stable, end int64
+	// clock is the partition's after the batch.
+	clock function.Position
+
+	// A batch with either of these has nothing else.
+	err    error
+	ranges []kafka.Range
+}
+
+// A lane fetches some partitions, and takes their records through the steps that need no other's.
+type lane struct {
+	operator.Discard
+	feed    *feed
+	reader  *kafka.Reader
+	spans   []laneSpan
+	trouble atomic.Pointer[error]
+
+	ctx     operator.Context
+	scanner *operator.Scanner
+	fold    *operator.Fold
+	filling *batch
+	// gather is how many records a partial should hold, to be much smaller than they are.
+	gather int
+}
+
+type laneSpan struct {
+	clock function.Position
+	// counted is the offset below which an earlier run has already tallied the records.
+	counted, to int64
+	open        *batch
+}
+
+func (l *lane) build() error {
+	var last operator.Stage = l
+	if l.feed.fold != nil {
+		l.fold = operator.NewFold(&l.ctx, l.feed.fold)
+		last, l.gather = l.fold, (1<<16)/len(l.spans)
+	}
+	pipeline, err := operator.Build(&l.ctx, l.feed.plan, l.feed.parallel, last)
+	if err == nil {
+		l.scanner, err = operator.NewScanner(&l.ctx, l.feed.plan.Scan, pipeline.Stage)
+	}
+	return err
+}
+
+func (l *lane) run(ctx context.Context) error {
+	if err := l.build(); err != nil {
+		return err
+	}
+	for {
+		fetched, err := l.reader.Poll(ctx)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		span, records, size := &l.spans[fetched.Span], fetched.Records, l.feed.runtime.BatchSize
+		for ; size > 0 && len(records) > size; records = records[size:] {
+			if err := l.read(span, records[:size]); err != nil {
+				return err
+			}
+			l.send(ctx, span, records[size].Offset, fetched)
+		}
+		if err := l.read(span, records); err != nil {
+			return err
+		}
+		if size > 0 || span.open.records >= l.gather || fetched.Next >= min(fetched.Stable, span.to) {
+			l.send(ctx, span, fetched.Next, fetched)
+		}
+	}
+}
+
+func (l *lane) read(span *laneSpan, records []kafka.Record) error {
+	if span.open == nil {
+		span.open = l.feed.newBatch()
+	}
+	b := span.open
+	l.filling, b.records = b, b.records+len(records)
+	if l.fold != nil {
+		l.fold.Into = b.partial
+	}
+	again := sort.Search(len(records), func(i int) bool { return records[i].Offset >= span.counted })
+	if again > 0 {
+		l.ctx.Tally = new(operator.Tally)
+		if err := l.scanner.Read(records[:again], &span.clock); err != nil {
+			return err
+		}
+	}
+	l.ctx.Tally = &b.tally
+	return l.scanner.Read(records[again:], &span.clock)
+}
+
+// Push keeps a row for the query's own goroutine.
+func (l *lane) Push(row *operator.Row) error {
+	b := l.filling
+	start := len(b.values)
+	b.values = append(b.values, row.Values...)
+	b.rows = append(b.rows, *row)
+	b.rows[len(b.rows)-1].Values = b.values[start:len(b.values):len(b.values)]
+	return nil
+}
+
+func (l *lane) send(ctx context.Context, span *laneSpan, next int64, fetched *kafka.Batch) {
+	b := span.open
+	span.open = nil
+	b.partition, b.clock = span.clock.Partition, span.clock
+	b.next, b.stable, b.end = next, min(fetched.Stable, span.to), min(fetched.End, span.to)
+	l.feed.send(ctx, b)
+}
+
+func (l *lane) onTrouble(err error) {
+	if err == nil {
+		l.trouble.Store(nil)
+	} else {
+		l.trouble.Store(&err)
+	}
+}

@@ -1,0 +1,188 @@
+// Package settings knows the properties that SET can change.
+//
+// One table gives each property's name, default, meaning and check. Settings
+// holds only values that passed their check, so reading one cannot fail.
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"tumble/engine/internal/function/javatime"
+	"tumble/engine/internal/serde"
+	"tumble/parser"
+)
+
+// The names of the properties.
+const (
+	OffsetReset    = "auto.offset.reset"
+	Cache          = "cache.max.bytes.buffering"
+	CommitInterval = "commit.interval.ms"
+	Guarantee      = "processing.guarantee"
+	KeyFormat      = "ksql.persistence.default.format.key"
+	ValueFormat    = "ksql.persistence.default.format.value"
+	WrapSingle     = "ksql.persistence.wrap.single.values"
+	TopicPrefix    = "ksql.output.topic.name.prefix"
+	Substitution   = "ksql.variable.substitution.enable"
+	IdleTimeout    = "tumble.idle.timeout"
+	PullWait       = "tumble.pull.wait"
+	TimeZone       = "tumble.timezone"
+)
+
+// A Property is one thing that can be set.
+type Property struct {
+	Name, Default, Doc string
+	// check returns a value in its usual spelling.
+	check func(string) (string, error)
+}
+
+// Properties lists every property.
+var Properties = []Property{
+	{OffsetReset, "", "Where push and persistent queries start: earliest or latest. Unset, streams start at latest and tables at earliest.", oneOf("earliest", "latest")},
+	{Cache, "10000000", "With 0, every input record gives its own update. Otherwise updates to one key may be merged.", count},
+	{CommitInterval, "1000", "The milliseconds between a persistent query's checkpoints.", count},
+	{Guarantee, "exactly_once_v2", "With at_least_once, sink topics are written without transactions, and may repeat records after a crash.", oneOf("exactly_once_v2", "exactly_once", "at_least_once")},
+	{"ksql.functions.collect_list.limit", "", "The most values that COLLECT_LIST keeps in a continuous query.", count},
+	{"ksql.functions.collect_set.limit", "", "The most values that COLLECT_SET gives in a continuous query.", count},
+	{TopicPrefix, "", "Goes before the name of a sink topic that KAFKA_TOPIC does not name.", func(text string) (string, error) { return text, nil }},
+	{KeyFormat, "KAFKA", "The KEY_FORMAT of a declaration that gives none.", oneOf(serde.Names()...)},
+	{ValueFormat, "", "The VALUE_FORMAT of a declaration that gives none.", oneOf(serde.Names()...)},
+	{WrapSingle, "true", "The WRAP_SINGLE_VALUE of a declaration that gives none.", oneOf("true", "false")},
+	{Substitution, "true", "Whether ${name} stands for a variable that DEFINE made.", oneOf("true", "false")},
+	{IdleTimeout, "10s", "How long a partition with nothing to read holds windows open: a length such as 500ms or 2m, or never.", timeout},
+	{PullWait, "true", "Whether a pull query first waits until its table has caught up.", oneOf("true", "false")},
+	{TimeZone, "UTC", "The zone in which times are shown, and of time literals that name none.", zone},
+}
+
+// Settings holds the properties that have been set. It is never changed once made.
+type Settings map[string]string
+
+// With returns s with a property set. It has a warning for one that means
+// something to ksqlDB and nothing here.
+func (s Settings) With(name, text string) (changed Settings, warning string, err error) {
+	p, err := find(name)
+	if err != nil {
+		return s, "", err
+	}
+	if p == nil {
+		return s, fmt.Sprintf("'%s' only tunes ksqlDB's own machinery, and has no effect here", name), nil
+	}
+	if text, err = p.check(text); err != nil {
+		return s, "", &parser.Error{Msg: fmt.Sprintf("'%s' %v", p.Name, err)}
+	}
+	changed = Settings{}
+	maps.Copy(changed, s)
+	changed[p.Name] = text
+	return changed, "", nil
+}
+
+// Without returns s with a property back at its default.
+func (s Settings) Without(name string) (Settings, error) {
+	p, err := find(name)
+	if p != nil {
+		s = maps.Clone(s)
+		delete(s, p.Name)
+	}
+	return s, err
+}
+
+// find returns a property, or nil for one that is accepted and ignored.
+func find(name string) (*Property, error) {
+	plain := strings.TrimPrefix(strings.ToLower(name), "ksql.streams.")
+	for _, client := range []string{"consumer.", "main.consumer.", "producer."} {
+		plain = strings.TrimPrefix(plain, client)
+	}
+	if plain == "statestore.cache.max.bytes" {
+		plain = Cache
+	}
+	var names []string
+	for i, p := range Properties {
+		if p.Name == plain {
+			return &Properties[i], nil
+		}
+		names = append(names, p.Name)
+	}
+	if ignored(plain) {
+		return nil, nil
+	}
+	err := &parser.Error{Msg: fmt.Sprintf("there is no property '%s'", name), Hint: "SHOW PROPERTIES lists them"}
+	if near, ok := parser.Suggest(plain, append(names, tuning...)); ok {
+		err.Hint = fmt.Sprintf("did you mean '%s'?", near)
+	}
+	return nil, err
+}
+
+// Get returns a property's value, or its default.
+func (s Settings) Get(name string) string {
+	if text, ok := s[name]; ok {
+		return text
+	}
+	return Properties[slices.IndexFunc(Properties, func(p Property) bool { return p.Name == name })].Default
+}
+
+// Bool returns a property that is true or false.
+func (s Settings) Bool(name string) bool { return s.Get(name) == "true" }
+
+// Duration returns a length of time. Never is the longest there is.
+func (s Settings) Duration(name string) time.Duration {
+	d, _ := parseDuration(s.Get(name))
+	return d
+}
+
+// Zone returns the session's time zone.
+func (s Settings) Zone() *time.Location {
+	z, err := javatime.Zone(s.Get(TimeZone))
+	if err != nil {
+		return time.UTC
+	}
+	return z
+}
+
+func oneOf(choices ...string) func(string) (string, error) {
+	return func(text string) (string, error) {
+		for _, choice := range choices {
+			if strings.EqualFold(choice, strings.TrimSpace(text)) {
+				return choice, nil
+			}
+		}
+		return "", fmt.Errorf("must be one of %s, not '%s'", strings.Join(choices, ", "), text)
+	}
+}
+
+func count(text string) (string, error) {
+	n, err := strconv.ParseUint(strings.TrimSpace(text), 10, 40)
+	if err != nil {
+		return "", fmt.Errorf("must be a whole number, 0 or more, not '%s'", text)
+	}
+	return strconv.FormatUint(n, 10), nil
+}
+
+func timeout(text string) (string, error) {
+	text = strings.ToLower(strings.ReplaceAll(text, " ", ""))
+	if d, err := parseDuration(text); err != nil || d < 0 {
+		return "", errors.New("must be a length of time such as 500ms, 10s or 2m, or never")
+	}
+	return text, nil
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	if text == "never" {
+		return 1<<63 - 1, nil
+	}
+	if _, err := strconv.Atoi(text); err == nil {
+		text += "ms"
+	}
+	return time.ParseDuration(text)
+}
+
+func zone(text string) (string, error) {
+	if _, err := javatime.Zone(text); err != nil {
+		return "", fmt.Errorf("cannot be set: %w", err)
+	}
+	return text, nil
+}

@@ -1,0 +1,140 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/query"
+	"tumble/engine/internal/settings"
+	"tumble/parser"
+)
+
+// maxPushQueries bounds the push queries that run at once, each of which holds connections to Kafka.
+const maxPushQueries = 1000
+
+// A push is a push query that is running.
+type push struct {
+	sql    string
+	cancel context.CancelCauseFunc
+}
+
+var errTerminated = errors.New("the query was terminated")
+
+func (st *statement) selectRows(ctx context.Context, s *parser.Select) error {
+	c := st.catalog.Load()
+	a := &answer{out: st.out, began: time.Now()}
+	q, err := plan.Select(s, st.env(ctx, c))
+	if err != nil {
+		return err
+	}
+	a.query, a.id = q, fmt.Sprintf("QUERY_%d", st.answered.Add(1))
+	if q.Kind == plan.Push {
+		return st.follow(ctx, a)
+	}
+	var table *query.Task
+	if q.Scan != nil {
+		if table, err = st.catchUp(ctx, c, a); err != nil {
+			return err
+		}
+	}
+	return st.runtime.Run(ctx, q, table, a)
+}
+
+// follow runs a push query, which SHOW QUERIES lists and TERMINATE ends.
+func (st *statement) follow(ctx context.Context, a *answer) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	st.mu.Lock()
+	room := len(st.pushes) < maxPushQueries
+	if room {
+		st.pushes[a.id] = &push{st.sql, cancel}
+	}
+	st.mu.Unlock()
+	if !room {
+		return fmt.Errorf("the limit of %d push queries at once has been reached", maxPushQueries)
+	}
+	defer func() {
+		st.mu.Lock()
+		defer st.mu.Unlock()
+		delete(st.pushes, a.id)
+	}()
+	err := st.runtime.Run(ctx, a.query, nil, a)
+	if errors.Is(context.Cause(ctx), errTerminated) {
+		return st.out.message("Query %s was terminated", a.id)
+	}
+	return err
+}
+
+// catchUp waits for the queries that feed what a snapshot or pull query reads,
+// and says if any cannot keep up. It returns the task whose state holds the rows, if one does.
+func (st *statement) catchUp(ctx context.Context, c *catalog.Catalog, a *answer) (table *query.Task, err error) {
+	scan := a.query.Scan
+	feeders := c.Writers(scan.Source.Topic)
+	if scan.Lookup != nil {
+		feeders = []*catalog.Query{c.Owner(scan.Source.Name)}
+		if table = st.task(feeders[0].ID); table == nil {
+			return nil, fmt.Errorf("the query that kept %s has just been stopped: try again", scan.Source.Name)
+		}
+	}
+	for _, stored := range c.Upstream(feeders...) {
+		task := st.task(stored.ID)
+		if task == nil {
+			continue
+		}
+		if st.settings.Bool(settings.PullWait) {
+			if err := task.Await(ctx, a.Progress); err != nil && ctx.Err() == nil {
+				return nil, fmt.Errorf("cannot wait for query %s: %w (for an answer that may be stale, SET '%s' = 'false')", stored.ID, err, settings.PullWait)
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		a.notices = append(a.notices, caveats(stored, task.Report())...)
+	}
+	return table, nil
+}
+
+// caveats says what a reader of a query's result should know.
+func caveats(stored *catalog.Query, r query.Report) (notices []string) {
+	name := stored.Sink.Name
+	switch {
+	case r.State == query.Paused:
+		notices = append(notices, fmt.Sprintf("%s may be out of date: query %s is paused.", name, stored.ID))
+	case r.Err != nil:
+		notices = append(notices, fmt.Sprintf("%s may be out of date: query %s is in state %s: %v", name, stored.ID, r.State, r.Err))
+	case r.Waiting != "":
+		notices = append(notices, fmt.Sprintf("For %s, %s.", name, r.Waiting))
+	}
+	if faults := describeFaults(&r.Tally); faults != "" {
+		notices = append(notices, fmt.Sprintf("Query %s has met %s: DESCRIBE %s EXTENDED shows the first.", stored.ID, faults, parser.Quote(name)))
+	}
+	if r.Warning != "" {
+		notices = append(notices, fmt.Sprintf("In query %s, %s", stored.ID, r.Warning))
+	}
+	return notices
+}
+
+func (st *statement) flush(ctx context.Context) error {
+	c := st.catalog.Load()
+	a := &answer{out: st.out, began: time.Now()}
+	var failures error
+	for _, stored := range c.Upstream(c.All()...) {
+		task := st.task(stored.ID)
+		if task == nil {
+			continue
+		}
+		if err := task.Await(ctx, a.Progress); err != nil {
+			return fmt.Errorf("cannot wait for query %s: %w", stored.ID, err)
+		}
+		if report := task.Report(); report.State == query.Failed {
+			failures = errors.Join(failures, fmt.Errorf("query %s has failed: %w", stored.ID, report.Err))
+		}
+	}
+	if failures != nil {
+		return failures
+	}
+	return st.out.message("Flushed")
+}
