@@ -54,36 +54,34 @@ func demoCommand(o *options) *cobra.Command {
 				return err
 			}
 			o.brokers, o.dataDir = nil, dir // whatever the environment says
-			return errors.Join(o.runDemo(c.Context()), os.RemoveAll(dir))
+			err = o.withTopics(c.Context(), func(topics *engine.Topics) error { return o.runDemo(c.Context(), topics) })
+			if err = errors.Join(err, os.RemoveAll(dir)); err == nil {
+				fmt.Fprintln(os.Stderr, "This was the demo, so its topics, tables and queries have been removed.")
+			}
+			return err
 		},
 	}
 }
 
-func (o *options) runDemo(ctx context.Context) (err error) {
-	config, err := o.engineConfig()
-	if err != nil {
+func (o *options) runDemo(ctx context.Context, topics *engine.Topics) (err error) {
+	now := time.Now()
+	cars := newTown(1, now.Add(-demoHistory))
+	history := engine.LoadOptions{FileOptions: engine.FileOptions{Timestamp: "passed"}, Name: "history.jsonl", Partitions: 3}
+	if err := topics.Load(ctx, demoTopic, bytes.NewReader(cars.history(now.Add(-demoHistory), now)), history, ignoreEvent); err != nil {
 		return err
 	}
-	e, err := engine.Open(ctx, config)
+	e, err := engine.Open(ctx, engine.Config{DataDir: o.dataDir, Memory: o.memory})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, e.Close()) }()
-	return o.withTopics(ctx, func(topics *engine.Topics) error {
-		now := time.Now()
-		cars := newTown(1, now.Add(-demoHistory))
-		history := engine.LoadOptions{FileOptions: engine.FileOptions{Timestamp: "passed"}, Name: "history.jsonl", Partitions: 3}
-		if err := topics.Load(ctx, demoTopic, bytes.NewReader(cars.history(now.Add(-demoHistory), now)), history, ignoreEvent); err != nil {
-			return err
-		}
-		if err := e.NewSession().Run(ctx, demoStream, ignoreEvent); err != nil {
-			return err
-		}
-		stop := startFeed(ctx, topics, cars)
-		banner := fmt.Sprintf("The stream BARRIERS has the cars that pass in and out of a made-up town's car\n"+
-			"parks: the last %.0f hours, and more as you watch. Nothing is kept when you leave.\n\n%s", demoHistory.Hours(), demoQueries)
-		return errors.Join(o.runREPL(ctx, e, banner), stop())
-	})
+	if err := e.NewSession().Run(ctx, demoStream, ignoreEvent); err != nil {
+		return err
+	}
+	stop := startFeed(ctx, topics, cars)
+	banner := fmt.Sprintf("The stream BARRIERS has the cars that pass in and out of a made-up town's car\n"+
+		"parks: the last %.0f hours, and more as you watch. Nothing is kept when you leave.\n\n%s", demoHistory.Hours(), demoQueries)
+	return errors.Join(o.runREPL(ctx, e, banner), stop())
 }
 
 func ignoreEvent(engine.Event) error { return nil }
