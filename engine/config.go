@@ -12,6 +12,8 @@ type Config struct {
 	// Brokers are host:port addresses. With none, an embedded broker keeps its
 	// topics in the data folder.
 	Brokers []string
+	// SchemaRegistry is the URL of the cluster's Schema Registry, if it has one.
+	SchemaRegistry string
 	// DataDir is the data folder; by default, DefaultDataDir.
 	DataDir string
 	// Memory is the budget, in bytes, for what queries hold in memory. What does

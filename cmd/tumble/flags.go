@@ -21,6 +21,7 @@ import (
 // options holds the global flags.
 type options struct {
 	brokers     []string
+	registry    string
 	dataDir     string
 	format      repl.Format
 	memory      int64
@@ -48,6 +49,7 @@ func (checkedFlag) String() string          { return "" }
 func (o *options) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.VarP(checkedFlag{"HOST:PORT,...", o.addBrokers}, "brokers", "b", "the Kafka cluster (default: an embedded broker, for trying things out)")
+	flags.StringVar(&o.registry, "schema-registry", "", "the `URL` of the Schema Registry")
 	flags.StringVar(&o.dataDir, "data-dir", "", "the `DIR` for the catalog, state and history (default: in the user's data folder)")
 	flags.Var(checkedFlag{"table|csv|json", o.setFormat}, "format", "how rows are written (default: table)")
 	flags.Var(checkedFlag{"SIZE", o.setMemory}, "memory", "the memory budget of queries, such as 512MiB (default: 1GiB)")
@@ -100,7 +102,7 @@ func (o *options) setMemory(text string) error {
 }
 
 func (o *options) engineConfig() (engine.Config, error) {
-	config := engine.Config{Brokers: o.brokers, DataDir: o.dataDir, Memory: o.memory}
+	config := engine.Config{Brokers: o.brokers, SchemaRegistry: o.registry, DataDir: o.dataDir, Memory: o.memory}
 	var err error
 	if config.DataDir == "" {
 		config.DataDir, err = engine.DefaultDataDir()
