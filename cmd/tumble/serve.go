@@ -1,0 +1,148 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"tumble/engine"
+	"tumble/engine/rest"
+)
+
+const (
+	// shutdownGrace is how long requests have to end after a signal.
+	shutdownGrace    = 2 * time.Second
+	passwordVariable = "TUMBLE_SERVER_PASSWORD"
+)
+
+// loginFlags name the one account of a server, to it and to its clients.
+type loginFlags struct{ user, passwordFile string }
+
+func (l *loginFlags) addTo(flags *pflag.FlagSet) {
+	flags.StringVar(&l.user, "server-user", "", "the `NAME` for Basic authentication; the password is in "+passwordVariable)
+	flags.StringVar(&l.passwordFile, "server-password-file", "", "a `FILE` that holds the password instead")
+}
+
+// password is empty only if there is no user.
+func (l *loginFlags) password() (string, error) {
+	password := os.Getenv(passwordVariable)
+	if l.passwordFile != "" {
+		text, err := os.ReadFile(l.passwordFile)
+		if err != nil {
+			return "", fmt.Errorf("cannot read the password: %w", err)
+		}
+		password = strings.TrimRight(string(text), "\r\n")
+	}
+	switch {
+	case strings.Contains(l.user, ":"):
+		return "", usageError{errors.New("--server-user takes a name with no colon; the password goes in " + passwordVariable)}
+	case l.user == "" && (password != "" || l.passwordFile != ""):
+		return "", usageError{errors.New("a password is given, but no --server-user")}
+	case l.user != "" && password == "":
+		return "", usageError{errors.New("--server-user needs a password, in " + passwordVariable + " or --server-password-file")}
+	}
+	return password, nil
+}
+
+type serveFlags struct {
+	loginFlags
+	listen, certificate, key string
+	hosts                    []string
+	unauthenticated          bool
+}
+
+func serveCommand(o *options) *cobra.Command {
+	var f serveFlags
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the persistent queries, and serve ksqlDB's REST API",
+		Args:  cobra.NoArgs,
+		RunE: func(c *cobra.Command, _ []string) error {
+			if err := readEnvironment(c.LocalFlags()); err != nil {
+				return usageError{err}
+			}
+			return o.serve(c.Context(), &f)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:8088", "the `HOST:PORT` to listen on")
+	flags.StringVar(&f.certificate, "server-cert", "", "serve TLS, with the certificate chain in this PEM `FILE`")
+	flags.StringVar(&f.key, "server-key", "", "the PEM `FILE` of the certificate's key")
+	flags.StringSliceVar(&f.hosts, "allow-host", nil, "a `NAME` by which clients may call the server, beyond localhost and IP addresses")
+	flags.BoolVar(&f.unauthenticated, "allow-unauthenticated", false, "listen beyond loopback even with no --server-user")
+	f.addTo(flags)
+	return command
+}
+
+// check returns the address to listen on and who may use it, without opening anything.
+func (f *serveFlags) check() (address *net.TCPAddr, options rest.Options, err error) {
+	options = rest.Options{Version: version(), User: f.user}
+	if options.Password, err = f.password(); err != nil {
+		return nil, options, err
+	}
+	host, _, err := net.SplitHostPort(f.listen)
+	if err == nil {
+		address, err = net.ResolveTCPAddr("tcp", f.listen)
+	}
+	switch {
+	case err != nil:
+		return nil, options, usageError{fmt.Errorf("--listen takes HOST:PORT, such as 127.0.0.1:8088: %w", err)}
+	case !address.IP.IsLoopback() && f.user == "" && !f.unauthenticated:
+		return nil, options, usageError{fmt.Errorf("anyone who can reach %s could run any statement: set --server-user, or --allow-unauthenticated", f.listen)}
+	case (f.certificate == "") != (f.key == ""):
+		return nil, options, usageError{errors.New("--server-cert and --server-key go together")}
+	}
+	options.Hosts = append([]string{host}, f.hosts...)
+	if f.certificate != "" {
+		pair, err := tls.LoadX509KeyPair(f.certificate, f.key)
+		if err != nil {
+			return nil, options, fmt.Errorf("cannot use the certificate: %w", err)
+		}
+		options.TLS = &tls.Config{Certificates: []tls.Certificate{pair}}
+		options.Hosts = append(options.Hosts, pair.Leaf.DNSNames...)
+	}
+	return address, options, nil
+}
+
+func (o *options) serve(ctx context.Context, f *serveFlags) error {
+	address, options, err := f.check()
+	if err != nil {
+		return err
+	}
+	return o.withEngine(ctx, func(e *engine.Engine) error {
+		listener, err := net.ListenTCP("tcp", address)
+		if err != nil {
+			return fmt.Errorf("%w (--listen names another address)", err)
+		}
+		scheme := "http"
+		if options.TLS != nil {
+			scheme = "https"
+		} else if !address.IP.IsLoopback() && f.user != "" {
+			fmt.Fprintln(os.Stderr, "Warning: without --server-cert, the password crosses the network unencrypted.")
+		}
+		fmt.Fprintf(os.Stderr, "%s\nListening on %s://%s\n", o.describeBrokers(e), scheme, listener.Addr())
+		server, failed := rest.NewServer(e, options), make(chan error, 1)
+		go func() { failed <- server.Serve(listener) }()
+		select {
+		case err = <-failed:
+		case <-ctx.Done():
+		}
+		return errors.Join(err, shutDown(ctx, server))
+	})
+}
+
+// shutDown waits for a server's statements, but not for long once ctx has ended.
+func shutDown(ctx context.Context, server *rest.Server) error {
+	patience, lose := context.WithCancel(context.WithoutCancel(ctx))
+	defer lose()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(shutdownGrace, lose) })()
+	return server.Shutdown(patience)
+}

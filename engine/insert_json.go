@@ -1,0 +1,113 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/serde"
+	"tumble/engine/internal/value"
+	"tumble/parser"
+)
+
+// InsertJSON writes rows to a stream or table, named as in SQL, in one batch. Each
+// row is a JSON object that has every key column. It stops at the first bad row,
+// with a *parser.Error, and returns how many it wrote. With no rows it checks the name.
+func (s *Session) InsertJSON(ctx context.Context, name string, rows [][]byte) (written int, err error) {
+	ctx, leave, err := s.engine.enter(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer leave()
+	st, c := &statement{Session: s, Engine: s.engine}, s.engine.catalog.Load()
+	ident := parser.Ident{Name: strings.ToUpper(name)}
+	if last := len(name) - 1; last > 0 && name[0] == name[last] && (name[0] == '`' || name[0] == '"') {
+		ident.Name = name[1:last]
+	}
+	source, err := target(c, ident)
+	if err != nil {
+		return 0, err
+	}
+	env := st.env(ctx, c)
+	values, err := plan.InsertValues(&parser.InsertValues{Target: ident, Columns: []parser.Ident{}}, source, env)
+	if err != nil {
+		return 0, err
+	}
+	bad := decodeRows(values, rows, env.Now)
+	if written, err = st.writeUntilBad(ctx, values); err != nil {
+		return written, err
+	}
+	return written, bad
+}
+
+// decodeRows adds rows to values, up to the first bad one.
+func decodeRows(values *plan.Values, rows [][]byte, now int64) error {
+	source := values.Sink.Source
+	columns := slices.Concat(source.Keys, source.Values, []value.Field{{Name: "ROWTIME", Type: value.BigintType}})
+	timeSlot := len(columns) - 1
+	for _, header := range source.Headers {
+		columns = append(columns, header.Field)
+	}
+	decoder, err := serde.Format{Name: "JSON", Strict: true}.NewDecoder(columns, nil)
+	if err != nil {
+		return err
+	}
+	arena := new(value.Arena)
+	for _, data := range rows {
+		row, at := make([]value.Value, len(columns)), now
+		if err = decoder.Decode(arena, data, row); err == nil {
+			err = checkRow(source, row, timeSlot)
+		}
+		if err != nil {
+			return &parser.Error{Msg: err.Error()}
+		}
+		if !row[timeSlot].IsNull() {
+			at = row[timeSlot].Int()
+		}
+		values.Rows, values.Times = append(values.Rows, row[:timeSlot]), append(values.Times, at)
+	}
+	return nil
+}
+
+func checkRow(source *catalog.Source, row []value.Value, timeSlot int) error {
+	for i, key := range source.Keys {
+		if row[i].IsNull() {
+			return fmt.Errorf("the row needs its key column %s", key.Name)
+		}
+	}
+	for i, header := range source.Headers {
+		if !row[timeSlot+1+i].IsNull() {
+			return fmt.Errorf("%s is a header column, which cannot be written", header.Name)
+		}
+	}
+	if at := row[timeSlot]; !at.IsNull() && at.Int() < 0 {
+		return errors.New("ROWTIME cannot be before 1970")
+	}
+	return nil
+}
+
+// writeUntilBad finds by halves a row that the topic's format cannot hold, and writes those before it.
+func (e *Engine) writeUntilBad(ctx context.Context, values *plan.Values) (int, error) {
+	n := len(values.Rows)
+	if n == 0 {
+		return 0, nil
+	}
+	err := e.write(ctx, values)
+	if err == nil {
+		return n, nil
+	}
+	if _, bad := errors.AsType[*parser.Error](err); !bad || n == 1 {
+		return 0, err
+	}
+	first, second := *values, *values
+	first.Rows, second.Rows, second.Times = values.Rows[:n/2], values.Rows[n/2:], values.Times[n/2:]
+	if written, err := e.writeUntilBad(ctx, &first); err != nil {
+		return written, err
+	}
+	written, err := e.writeUntilBad(ctx, &second)
+	return n/2 + written, err
+}

@@ -1,0 +1,69 @@
+package rest
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"tumble/engine/internal/kafka"
+	"tumble/parser"
+)
+
+// ksqlDB's error codes. Each is its HTTP status times 100, and a little more.
+const (
+	codeRequest         = 40000
+	codeStatement       = 40001
+	codeQuery           = 40002
+	codeHTTP2           = 40004
+	codeUnauthenticated = 40100
+	codeForbidden       = 40300
+	codeNotFound        = 40400
+	codeMethod          = 40500
+	codeNotAcceptable   = 40600
+	codeTimeout         = 40800
+	codeTooLarge        = 41300
+	codeAssertion       = 41700
+	codeInternal        = 50000
+	codeStopping        = 50303
+)
+
+// An apiError is an error as the API sends it.
+type apiError struct {
+	Type      string   `json:"@type"`
+	Code      int      `json:"error_code"`
+	Message   string   `json:"message"`
+	Statement string   `json:"statementText,omitempty"`
+	Entities  []object `json:"entities,omitzero"`
+}
+
+func (e *apiError) Error() string { return e.Message }
+
+func failf(code int, format string, args ...any) *apiError {
+	return &apiError{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// describeError returns a new apiError for any error.
+func describeError(err error) *apiError {
+	described := apiError{Code: codeInternal, Message: err.Error()}
+	if known, ok := errors.AsType[*apiError](err); ok {
+		described = *known
+	} else if _, ok := errors.AsType[*parser.Error](err); ok || errors.Is(err, kafka.ErrNoTopic) {
+		described.Code = codeStatement
+	}
+	if described.Type == "" {
+		described.Type = "generic_error"
+	}
+	return &described
+}
+
+// statementError is the failure of a statement, after others that gave entities.
+func statementError(err error, sql string, done ...object) *apiError {
+	described := describeError(err)
+	described.Type, described.Statement, described.Entities = "statement_error", sql, append([]object{}, done...)
+	return described
+}
+
+func refuse(w http.ResponseWriter, err error) {
+	described := describeError(err)
+	reply(w, described.Code/100, described)
+}

@@ -1,0 +1,109 @@
+package rest
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strconv"
+
+	"tumble/engine"
+	"tumble/parser"
+)
+
+const (
+	// eventsPath is tumble's own route, which loses nothing of an answer.
+	eventsPath = "/tumble/v1/run"
+	// statementHeader holds the id by which /close-query cancels the statement.
+	statementHeader = "Tumble-Statement"
+)
+
+// A sessionState is what SET and DEFINE have done. The client keeps it between statements.
+type sessionState struct {
+	Properties map[string]text `json:"properties"`
+	Variables  map[string]text `json:"variables"`
+}
+
+type eventsRequest struct {
+	SQL []byte `json:"sql"` // not a string, since JSON would mend bad UTF-8
+	sessionState
+}
+
+// An eventLine is an event or, last of all, the outcome.
+type eventLine struct {
+	engine.Event
+	End *outcome `json:"end,omitempty"`
+}
+
+type outcome struct {
+	Failure *remoteError  `json:"failure,omitempty"`
+	Session *sessionState `json:"session,omitempty"`
+}
+
+// A remoteError reads as the engine's error did, and points at the same place.
+type remoteError struct {
+	Text  string        `json:"text"`
+	Fault *parser.Error `json:"fault,omitempty"`
+}
+
+func (e *remoteError) Error() string { return e.Text }
+
+func (e *remoteError) Unwrap() error {
+	if e.Fault == nil {
+		return nil
+	}
+	return e.Fault
+}
+
+// events runs any one statement. The status goes first, so a client that gets none knows that nothing has run.
+func (s *Server) events(w http.ResponseWriter, r *http.Request) error {
+	var request eventsRequest
+	if err := readJSON(w, r, &request); err != nil {
+		return err
+	}
+	session := s.engine.NewSession()
+	if _, err := prepare(session, request.Properties, request.Variables); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(r.Context())
+	defer cancel(nil)
+	id := "STATEMENT_" + strconv.FormatUint(s.statements.Add(1), 10)
+	s.closable.Store(id, cancel)
+	defer s.closable.Delete(id)
+	w.Header().Set("Content-Type", "application/jsonl")
+	w.Header().Set(statementHeader, id)
+	var line []byte
+	err := send(w, nil)
+	if err == nil {
+		err = session.Run(ctx, string(request.SQL), func(e engine.Event) error {
+			if e.Header != nil && e.Header.Kind == engine.Push {
+				s.endOnShutdown(ctx, cancel)
+			}
+			line = append(appendJSON(line[:0], eventLine{Event: e}), '\n')
+			return send(w, line)
+		})
+	}
+	end := new(outcome)
+	if err = causeOf(ctx, err); err == nil {
+		end.Session, err = stateOf(r.Context(), session)
+	}
+	if err != nil {
+		end.Failure = &remoteError{Text: err.Error()}
+		end.Failure.Fault, _ = errors.AsType[*parser.Error](err)
+	}
+	sendLast(w, append(appendJSON(nil, eventLine{End: end}), '\n'))
+	return nil
+}
+
+func stateOf(ctx context.Context, session *engine.Session) (*sessionState, error) {
+	state := &sessionState{map[string]text{}, map[string]text{}}
+	for sql, into := range map[string]map[string]text{"SHOW PROPERTIES": state.Properties, "SHOW VARIABLES": state.Variables} {
+		values, err := namedValues(ctx, session, sql)
+		if err != nil {
+			return nil, err
+		}
+		for name, value := range values {
+			into[name] = text(value)
+		}
+	}
+	return state, nil
+}

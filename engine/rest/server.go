@@ -1,0 +1,149 @@
+// Package rest serves ksqlDB's REST API over an engine, and is a client of such a server.
+//
+// Every request has a session of its own, so nothing that it sets outlives it, and
+// a client that stops reading holds up only its own statement. An answer that is cut
+// short always ends with an error. The package knows the engine only through its
+// sessions, and no request makes it read or write a file.
+package rest
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"tumble/engine"
+)
+
+// Limits on what one client can hold.
+const (
+	maxRequestBytes = 16 << 20 // a request's body, or one line of /inserts-stream
+	maxHeaderBytes  = 64 << 10
+	headerTimeout   = 10 * time.Second
+	bodyTimeout     = time.Minute
+	stallTimeout    = 10 * time.Minute // for a client to take one piece of an answer
+	idleTimeout     = 10 * time.Minute
+)
+
+// Options say who may use a server.
+type Options struct {
+	// Version is what /info reports.
+	Version string
+	// User and Password, if User is set, are required of every request, as HTTP Basic.
+	User, Password string
+	// Hosts are the names, beyond localhost and IP addresses, by which the server may be called.
+	Hosts []string
+	// TLS, if set, is what Serve secures connections with.
+	TLS *tls.Config
+}
+
+// A Server is the REST API of one engine. It is an http.Handler, and can also serve by itself.
+type Server struct {
+	engine   *engine.Engine
+	options  Options
+	routes   *http.ServeMux
+	http     *http.Server
+	commands commands
+
+	// stopping ends when Shutdown begins.
+	stopping context.Context
+	stop     context.CancelFunc
+	// closable holds, by id, the context.CancelCauseFunc of what /close-query can end.
+	closable   sync.Map
+	statements atomic.Uint64
+}
+
+// NewServer returns a server of an engine, which must stay open until Shutdown has returned.
+func NewServer(e *engine.Engine, options Options) *Server {
+	s := &Server{engine: e, options: options, routes: http.NewServeMux()}
+	s.stopping, s.stop = context.WithCancel(context.Background())
+	s.commands.statuses = map[string]object{}
+	for pattern, serve := range map[string]func(http.ResponseWriter, *http.Request) error{
+		"POST /ksql":                         s.ksql,
+		"POST /query":                        s.query,
+		"POST /query-stream":                 s.queryStream,
+		"POST /close-query":                  s.closeQuery,
+		"POST /inserts-stream":               s.insertsStream,
+		"POST " + eventsPath:                 s.events,
+		"GET /info":                          s.info,
+		"GET /healthcheck":                   s.healthcheck,
+		"GET /status":                        s.statuses,
+		"GET /status/{type}/{name}/{action}": s.status,
+	} {
+		s.routes.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+			if err := serve(w, r); err != nil {
+				refuse(w, err)
+			}
+		})
+	}
+	s.routes.Handle("GET /metrics", s.metrics())
+	s.routes.Handle("GET /{$}", http.RedirectHandler("/info", http.StatusTemporaryRedirect))
+	s.routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusNotFound)
+		_, _ = io.WriteString(w, "Not Found") // the client has gone
+	})
+	s.http = &http.Server{
+		Handler: s, TLSConfig: options.TLS, Protocols: new(http.Protocols),
+		ReadHeaderTimeout: headerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
+		HTTP2:    &http.HTTP2Config{WriteByteTimeout: stallTimeout, MaxConcurrentStreams: 1000},
+		ErrorLog: log.New(log.Writer(), "tumble: ", 0),
+	}
+	s.http.Protocols.SetHTTP1(true)
+	s.http.Protocols.SetHTTP2(true)
+	s.http.Protocols.SetUnencryptedHTTP2(true)
+	return s
+}
+
+// ServeHTTP answers one request.
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := s.admit(w, r); err != nil {
+		refuse(w, err)
+		return
+	}
+	s.routes.ServeHTTP(w, r)
+}
+
+// Serve answers HTTP/1.1 and HTTP/2 on a listener, until Shutdown begins.
+func (s *Server) Serve(l net.Listener) (err error) {
+	if s.options.TLS != nil {
+		err = s.http.ServeTLS(l, "", "")
+	} else {
+		err = s.http.Serve(l)
+	}
+	if errors.Is(err, http.ErrServerClosed) {
+		return nil
+	}
+	return err
+}
+
+// Shutdown stops listening and ends push queries and streams of inserts. Other
+// statements may go on until ctx ends, when their connections are closed.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.stop()
+	if err := s.http.Shutdown(ctx); err == nil || ctx.Err() == nil {
+		return err
+	}
+	return s.http.Close()
+}
+
+var errStopping = &apiError{Code: codeStopping, Message: "tumble is shutting down"}
+
+// endOnShutdown is for a statement that would never end by itself.
+func (s *Server) endOnShutdown(statement context.Context, cancel context.CancelCauseFunc) {
+	stop := context.AfterFunc(s.stopping, func() { cancel(errStopping) })
+	context.AfterFunc(statement, func() { stop() })
+}
+
+// causeOf says why a statement failed, in place of "context canceled".
+func causeOf(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return err
+}
