@@ -40,7 +40,9 @@ func Interact(ctx context.Context, runner Runner, options Options) error {
 		return err
 	}
 	err = errors.Join(err, s.console.Close())
-	s.sayWhatRests(ctx)
+	if !options.Remote {
+		s.sayWhatRests(ctx)
+	}
 	return err
 }
 

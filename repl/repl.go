@@ -51,6 +51,8 @@ type Options struct {
 
 	// Banner and HistoryFile are used only by Interact.
 	Banner, HistoryFile string
+	// Remote tells Interact that the Runner's persistent queries go on after it returns.
+	Remote bool
 }
 
 // A Script is a source of statements, in UTF-8 or UTF-16.

@@ -81,7 +81,7 @@ func (o *options) runDemo(ctx context.Context, topics *engine.Topics) (err error
 	stop := startFeed(ctx, topics, cars)
 	banner := fmt.Sprintf("The stream BARRIERS has the cars that pass in and out of a made-up town's car\n"+
 		"parks: the last %.0f hours, and more as you watch. Nothing is kept when you leave.\n\n%s", demoHistory.Hours(), demoQueries)
-	return errors.Join(o.runREPL(ctx, e, banner), stop())
+	return errors.Join(o.runREPL(ctx, o.localLink(e), banner), stop())
 }
 
 func ignoreEvent(engine.Event) error { return nil }

@@ -98,6 +98,8 @@ func (o *options) untilSignalled() (ctx context.Context, stop func()) {
 
 func rootCommand(o *options) *cobra.Command {
 	var scripts scriptFlags
+	var remote remoteFlags
+	remoteSet := remote.flags()
 	root := &cobra.Command{
 		Use:   "tumble",
 		Short: "SQL over Kafka topics",
@@ -111,10 +113,16 @@ func rootCommand(o *options) *cobra.Command {
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(c *cobra.Command, _ []string) error { return readEnvironment(c.Root().PersistentFlags()) },
-		RunE:              func(c *cobra.Command, _ []string) error { return o.runStatements(c.Context(), scripts) },
+		RunE: func(c *cobra.Command, _ []string) error {
+			if err := readEnvironment(remoteSet); err != nil {
+				return usageError{err}
+			}
+			return o.runStatements(c, &remote, scripts)
+		},
 	}
 	root.SetVersionTemplate("tumble {{.Version}}\n")
 	o.addFlags(root)
+	root.Flags().AddFlagSet(remoteSet)
 	root.Flags().VarP(checkedFlag{"SQL", scripts.addText}, "execute", "e", "run statements and exit; may be repeated")
 	root.Flags().VarP(checkedFlag{"FILE", scripts.addFile}, "file", "f", "run a script and exit; - is standard input; may be repeated")
 	root.AddCommand(topicCommands(o)...)
@@ -157,55 +165,44 @@ func (s *scriptFlags) addFile(name string) error {
 
 func standardInput() repl.Script { return repl.Script{Name: "stdin", Text: os.Stdin} }
 
-// withEngine opens the engine for use, and closes it whatever happens.
-func (o *options) withEngine(ctx context.Context, use func(*engine.Engine) error) (err error) {
-	config, err := o.engineConfig()
-	if err != nil {
-		return err
+func (o *options) runStatements(c *cobra.Command, remote *remoteFlags, scripts []repl.Script) error {
+	if remote.address != "" && c.Flags().Changed("brokers") {
+		return usageError{errors.New("--server (or TUMBLE_SERVER) and --brokers cannot both be given: a server has its own brokers")}
 	}
-	e, err := engine.Open(ctx, config)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, e.Close()) }()
-	return use(e)
-}
-
-func (o *options) runStatements(ctx context.Context, scripts []repl.Script) error {
-	return o.withEngine(ctx, func(e *engine.Engine) error {
+	return o.withLink(c.Context(), remote, func(l link) error {
 		if len(scripts) == 0 {
-			return o.runREPL(ctx, e, "")
+			return o.runREPL(c.Context(), l, "")
 		}
-		return o.runScripts(ctx, e, scripts...)
+		return o.runScripts(c.Context(), l, scripts...)
 	})
 }
 
-func (o *options) runScripts(ctx context.Context, e *engine.Engine, scripts ...repl.Script) error {
-	if len(o.brokers) == 0 {
-		fmt.Fprintln(os.Stderr, o.describeBrokers(e))
+func (o *options) runScripts(ctx context.Context, l link, scripts ...repl.Script) error {
+	if !l.named {
+		fmt.Fprintln(os.Stderr, l.about)
 	}
-	return repl.Execute(ctx, e.NewSession(), o.replOptions(), scripts...)
+	return repl.Execute(ctx, l, o.replOptions(), scripts...)
 }
 
-// runREPL prompts, with banner below the brokers' address. If standard input is
+// runREPL prompts, with banner below what it is connected to. If standard input is
 // not a terminal, it runs that as a script instead.
-func (o *options) runREPL(ctx context.Context, e *engine.Engine, banner string) error {
+func (o *options) runREPL(ctx context.Context, l link, banner string) error {
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
-		return o.runScripts(ctx, e, standardInput())
+		return o.runScripts(ctx, l, standardInput())
 	}
 	config, err := o.engineConfig()
 	if err != nil {
 		return err
 	}
 	options := o.replOptions()
-	options.HistoryFile = filepath.Join(config.DataDir, "history")
-	options.Banner = "tumble " + version() + "\n" + o.describeBrokers(e)
+	options.HistoryFile, options.Remote = filepath.Join(config.DataDir, "history"), l.remote
+	options.Banner = "tumble " + version() + "\n" + l.about
 	if banner != "" {
 		options.Banner += "\n\n" + strings.TrimRight(banner, "\n") + "\n"
 	}
 	o.prompting.Store(true)
 	defer o.prompting.Store(false)
-	return repl.Interact(ctx, e.NewSession(), options)
+	return repl.Interact(ctx, l, options)
 }
 
 func (o *options) describeBrokers(e *engine.Engine) string {

@@ -61,24 +61,25 @@ type serveFlags struct {
 
 func serveCommand(o *options) *cobra.Command {
 	var f serveFlags
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the persistent queries, and serve ksqlDB's REST API",
 		Args:  cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
-			if err := readEnvironment(c.LocalFlags()); err != nil {
+			if err := readEnvironment(flags); err != nil {
 				return usageError{err}
 			}
 			return o.serve(c.Context(), &f)
 		},
 	}
-	flags := command.Flags()
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:8088", "the `HOST:PORT` to listen on")
 	flags.StringVar(&f.certificate, "server-cert", "", "serve TLS, with the certificate chain in this PEM `FILE`")
 	flags.StringVar(&f.key, "server-key", "", "the PEM `FILE` of the certificate's key")
 	flags.StringSliceVar(&f.hosts, "allow-host", nil, "a `NAME` by which clients may call the server, beyond localhost and IP addresses")
 	flags.BoolVar(&f.unauthenticated, "allow-unauthenticated", false, "listen beyond loopback even with no --server-user")
 	f.addTo(flags)
+	command.Flags().AddFlagSet(flags)
 	return command
 }
 
@@ -117,7 +118,11 @@ func (o *options) serve(ctx context.Context, f *serveFlags) error {
 	if err != nil {
 		return err
 	}
-	return o.withEngine(ctx, func(e *engine.Engine) error {
+	h, err := o.hold(ctx)
+	if err != nil {
+		return err
+	}
+	return h.use(ctx, func(e *engine.Engine) error {
 		listener, err := net.ListenTCP("tcp", address)
 		if err != nil {
 			return fmt.Errorf("%w (--listen names another address)", err)
