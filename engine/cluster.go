@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -8,27 +9,43 @@ import (
 
 	"tumble/engine/internal/embedded"
 	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/registry"
 )
 
 // A cluster is a connection to Kafka, and the embedded broker if this process runs it.
 type cluster struct {
 	*kafka.Client
-	brokers []string
-	broker  *embedded.Broker
+	brokers  []string
+	broker   *embedded.Broker
+	registry *registry.Client // nil if there is none
 }
 
 // connect reaches the configured brokers. With none, it uses the embedded broker
 // of the data folder, and starts it unless another process has.
 func connect(ctx context.Context, config Config) (*cluster, error) {
-	c := &cluster{brokers: config.Brokers}
-	local := len(c.brokers) == 0
-	if local {
+	file := cmp.Or(config.Client, new(ClientConfig)).file
+	c, access := &cluster{brokers: config.Brokers}, file.Kafka
+	if len(c.brokers) == 0 {
+		c.brokers = access.Brokers
+	}
+	schemas, err := file.Registry(config.SchemaRegistry)
+	if err == nil && schemas.URL != "" {
+		c.registry, err = registry.New(schemas)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if access.Embedded = len(c.brokers) == 0; access.Embedded {
+		// Only a file that is about the registry alone goes with the embedded broker.
+		if config.Client != nil && (schemas.URL == "" || access.TLS != nil || access.Login != nil) {
+			return nil, errors.New("the --config file names no broker; add bootstrap.servers=HOST:PORT to it, or give -b")
+		}
 		if err := c.findOrStart(ctx, config); err != nil {
 			return nil, err
 		}
 	}
-	var err error
-	if c.Client, err = kafka.Connect(ctx, kafka.Config{Brokers: c.brokers, Embedded: local}); err != nil {
+	access.Brokers = c.brokers
+	if c.Client, err = kafka.Connect(ctx, access); err != nil {
 		return nil, errors.Join(err, c.close())
 	}
 	return c, nil
@@ -64,6 +81,7 @@ func (c *cluster) findOrStart(ctx context.Context, config Config) error {
 }
 
 func (c *cluster) close() (err error) {
+	c.registry.Close()
 	if c.Client != nil {
 		err = c.Close()
 	}

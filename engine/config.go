@@ -5,6 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+
+	"tumble/engine/internal/clientconfig"
 )
 
 // Config says which cluster an engine reads, and where it keeps its state.
@@ -14,12 +17,34 @@ type Config struct {
 	Brokers []string
 	// SchemaRegistry is the URL of the cluster's Schema Registry, if it has one.
 	SchemaRegistry string
+	// Client says how to log in to the cluster and its registry. Its addresses
+	// count where Brokers or SchemaRegistry is empty. It may be nil.
+	Client *ClientConfig
 	// DataDir is the data folder; by default, DefaultDataDir.
 	DataDir string
 	// Memory is the budget, in bytes, for what queries hold in memory. What does
 	// not fit goes to disk. The default is 1 GiB.
 	Memory int64
 }
+
+// A ClientConfig is a Kafka client's settings: addresses, TLS and a login.
+type ClientConfig struct{ file clientconfig.File }
+
+// ReadClientConfig reads a Java client.properties, or a librdkafka or kcat file.
+func ReadClientConfig(path string) (*ClientConfig, error) {
+	file, err := clientconfig.Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return &ClientConfig{*file}, nil
+}
+
+// Brokers returns the file's bootstrap servers.
+func (c *ClientConfig) Brokers() []string { return slices.Clone(c.file.Kafka.Brokers) }
+
+// Notes returns what the user should be told, a line each: the settings that
+// are ignored, and checks that are turned off.
+func (c *ClientConfig) Notes() []string { return slices.Clone(c.file.Notes) }
 
 func (c Config) dataDir() (string, error) {
 	if c.DataDir != "" {

@@ -22,6 +22,8 @@ import (
 type options struct {
 	brokers     []string
 	registry    string
+	configFile  string
+	client      *engine.ClientConfig // configFile, once read
 	dataDir     string
 	format      repl.Format
 	memory      int64
@@ -50,6 +52,7 @@ func (o *options) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.VarP(checkedFlag{"HOST:PORT,...", o.addBrokers}, "brokers", "b", "the Kafka cluster (default: an embedded broker, for trying things out)")
 	flags.StringVar(&o.registry, "schema-registry", "", "the `URL` of the Schema Registry")
+	flags.StringVar(&o.configFile, "config", "", "a client.properties or kcat `FILE`, for addresses, TLS and logins")
 	flags.StringVar(&o.dataDir, "data-dir", "", "the `DIR` for the catalog, state and history (default: in the user's data folder)")
 	flags.Var(checkedFlag{"table|csv|json", o.setFormat}, "format", "how rows are written (default: table)")
 	flags.Var(checkedFlag{"SIZE", o.setMemory}, "memory", "the memory budget of queries, such as 512MiB (default: 1GiB)")
@@ -101,8 +104,28 @@ func (o *options) setMemory(text string) error {
 	return nil
 }
 
+// readConfigFile reads the file once, since it may be a pipe and its notes should not repeat.
+func (o *options) readConfigFile() (err error) {
+	if o.configFile == "" || o.client != nil {
+		return nil
+	}
+	if o.client, err = engine.ReadClientConfig(o.configFile); err != nil {
+		return err
+	}
+	for _, note := range o.client.Notes() {
+		fmt.Fprintln(os.Stderr, "Note:", note)
+	}
+	if len(o.brokers) == 0 {
+		o.brokers = o.client.Brokers()
+	}
+	return nil
+}
+
 func (o *options) engineConfig() (engine.Config, error) {
-	config := engine.Config{Brokers: o.brokers, SchemaRegistry: o.registry, DataDir: o.dataDir, Memory: o.memory}
+	if err := o.readConfigFile(); err != nil {
+		return engine.Config{}, err
+	}
+	config := engine.Config{Brokers: o.brokers, SchemaRegistry: o.registry, Client: o.client, DataDir: o.dataDir, Memory: o.memory}
 	var err error
 	if config.DataDir == "" {
 		config.DataDir, err = engine.DefaultDataDir()

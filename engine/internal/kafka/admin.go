@@ -74,7 +74,7 @@ func (c *Client) CreateTopic(ctx context.Context, spec TopicSpec) error {
 	if err == nil {
 		err = retry(ctx, writePatience, func() error { return c.usable(ctx, spec.Name) })
 	}
-	return within(err, "create topic %s", spec.Name)
+	return within(needs(err, onTopic("Create", spec.Name)), "create topic %s", spec.Name)
 }
 
 // usable checks that each leader of a new topic has taken up its partitions.
@@ -112,7 +112,7 @@ func (c *Client) DeleteTopic(ctx context.Context, name string) error {
 			return cmp.Or(err, errors.New("the brokers still list it"))
 		})
 	}
-	return within(err, "delete topic %s", name)
+	return within(needs(err, onTopic("Delete", name)), "delete topic %s", name)
 }
 
 func (c *Client) askController(ctx context.Context, ask func(addr string) error) error {
@@ -152,5 +152,5 @@ func (c *Client) TopicConfig(ctx context.Context, name string) (map[string]Setti
 		}
 		return replyError(code, &topic.ErrorMsg)
 	})
-	return settings, within(err, "read the configs of topic %s", name)
+	return settings, within(needs(err, onTopic("DescribeConfigs", name)), "read the configs of topic %s", name)
 }

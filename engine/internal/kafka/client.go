@@ -8,7 +8,9 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"slices"
@@ -25,6 +27,10 @@ const maxUnpacked = 256 << 20
 type Config struct {
 	Brokers  []string // host:port
 	Embedded bool     // the cluster is tumble's own broker
+	ClientID string
+	// TLS returns new settings for a connection to a host. If it is nil, nothing is encrypted.
+	TLS   func(host string) *tls.Config
+	Login *Login // nil for none
 }
 
 // setUpSarama sets what sarama offers only as globals. Its metrics would cost
@@ -35,15 +41,19 @@ var setUpSarama = sync.OnceFunc(func() {
 })
 
 // sarama returns the settings of every connection to the cluster.
-func (Config) sarama() *sarama.Config {
+func (c Config) sarama() *sarama.Config {
 	setUpSarama()
 	config := sarama.NewConfig()
-	config.ClientID = "tumble"
+	config.ClientID = cmp.Or(c.ClientID, "tumble")
 	config.Version = sarama.MaxVersion // lowered to each broker's, request by request
 	config.Net.DialTimeout = dialTimeout
 	config.Metadata.Full = false
 	config.Metadata.AllowAutoTopicCreation = false
 	config.Consumer.IsolationLevel = sarama.ReadCommitted
+	config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, dialer{c}
+	if c.Login != nil {
+		c.Login.configure(config)
+	}
 	return config
 }
 
@@ -80,7 +90,7 @@ func Connect(ctx context.Context, config Config) (*Client, error) {
 func (c *Client) bootstrap(ctx context.Context) error {
 	seed, reply, err := c.firstToAnswer(ctx, c.config.Brokers)
 	if err != nil {
-		return err
+		return c.pool.blame(ctx, c.config.diagnose(ctx, seed, err))
 	}
 	var advertised []string
 	for _, b := range reply.Brokers {
@@ -90,6 +100,9 @@ func (c *Client) bootstrap(ctx context.Context) error {
 		if _, _, err := c.firstToAnswer(ctx, advertised); err != nil {
 			if ctx.Err() != nil {
 				return ctx.Err()
+			}
+			if Permanent(err) { // it was reached, and its certificate or the login is at fault
+				return err
 			}
 			return fmt.Errorf("the broker at %s tells clients to use %s, which cannot be reached from here; correct its advertised.listeners",
 				seed, advertised[0])
@@ -103,7 +116,7 @@ func (c *Client) bootstrap(ctx context.Context) error {
 }
 
 // firstToAnswer asks all the brokers at once, so that dead ones cost no time.
-// If none answers, the error is the first broker's.
+// If none answers, it returns the one whose error says most.
 func (c *Client) firstToAnswer(ctx context.Context, addrs []string) (addr string, reply *sarama.MetadataResponse, err error) {
 	race, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -126,7 +139,8 @@ func (c *Client) firstToAnswer(ctx context.Context, addrs []string) (addr string
 	}
 	wg.Wait()
 	if reply == nil {
-		return "", nil, errs[0]
+		i := max(slices.IndexFunc(errs, Permanent), slices.IndexFunc(errs, hungUp), 0)
+		return addrs[i], nil, errs[i]
 	}
 	return addr, reply, nil
 }

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -55,10 +56,12 @@ type conn struct {
 	*sarama.Broker
 	socket *socket
 	detach func() bool // from the life of its pool
+	cancel func()      // ends a wait for a token
 }
 
 // close may be called more than once, and interrupts a request.
 func (c *conn) close() {
+	c.cancel()
 	_ = c.socket.Close()
 	_ = c.Close()
 }
@@ -107,7 +110,7 @@ func (p *pool) call(ctx context.Context, addr string, silence time.Duration, req
 	if ctx.Err() == nil {
 		p.flush(addr)
 	}
-	return p.blame(ctx, requestError(addr, err))
+	return p.blame(ctx, cmp.Or(p.config.Login.refusal(addr, err), requestError(addr, err)))
 }
 
 // blame prefers the reason for an interruption to the error that it caused.
@@ -157,20 +160,30 @@ func (p *pool) flush(addr string) {
 }
 
 func (p *pool) dial(ctx context.Context, addr string) (*conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(p.life, cancel)()
-	tcp, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
-	if err != nil {
-		return nil, unreachableError(addr, err)
+	// The token comes first, so that a slow issuer is not taken for a slow broker.
+	if _, err := (tokenProvider{ctx, p.config.Login}).Token(); err != nil {
+		return nil, err
 	}
-	c := &conn{Broker: sarama.NewBroker(addr), socket: &socket{Conn: tcp, silence: dialTimeout}}
+	ctx, expire := context.WithTimeout(ctx, dialTimeout)
+	defer expire()
+	l, err := p.config.link(ctx, addr)
+	if err != nil {
+		return nil, err
+	}
+	life, end := context.WithCancel(p.life)
+	c := &conn{Broker: sarama.NewBroker(addr), socket: &socket{Conn: l, silence: dialTimeout}, cancel: end}
 	config := p.config.sarama()
-	config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, c.socket
-	stop := context.AfterFunc(ctx, func() { _ = tcp.Close() })
+	config.Net.Proxy.Dialer, config.Net.SASL.TokenProvider = c.socket, tokenProvider{life, p.config.Login}
+	stop := context.AfterFunc(ctx, func() {
+		end()
+		_ = l.Close()
+	})
 	err = c.Open(config)
 	if err == nil {
-		// Connected waits until sarama has asked which versions the broker speaks.
+		// Connected waits until sarama has asked which versions the broker speaks, and logged in.
 		_, err = c.Connected()
 	}
 	if !stop() {
@@ -178,7 +191,7 @@ func (p *pool) dial(ctx context.Context, addr string) (*conn, error) {
 	}
 	if err != nil {
 		c.close()
-		return nil, greetingError(addr, err)
+		return nil, cmp.Or(p.config.Login.refusal(addr, err), l.explain(addr, err))
 	}
 	c.detach = context.AfterFunc(p.life, c.close)
 	return c, nil

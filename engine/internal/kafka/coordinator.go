@@ -8,6 +8,9 @@ import (
 	"github.com/IBM/sarama"
 )
 
+var errNoCoordinator = errors.New("the cluster has no coordinator for it; with fewer than three brokers, " +
+	"lower offsets.topic.replication.factor and transaction.state.log.replication.factor")
+
 // A coordinator follows the broker that manages one group or transactional id.
 type coordinator struct {
 	client *Client
@@ -32,7 +35,8 @@ func (co *coordinator) ask(ctx context.Context, patience time.Duration, request 
 		if err != nil && !errors.Is(err, sarama.ErrConcurrentTransactions) {
 			co.addr = ""
 		}
-		return err
+		// To find a coordinator takes Describe, so what is missing here is more than that.
+		return needs(err, onGroup("Read", co.key), onTransactionalID(co.key))
 	})
 }
 
@@ -43,10 +47,9 @@ func (co *coordinator) find(ctx context.Context) error {
 	case err != nil:
 		return err
 	case reply.Err == sarama.ErrConsumerCoordinatorNotAvailable:
-		return errors.New("the cluster has no coordinator for it; with fewer than three brokers, " +
-			"lower offsets.topic.replication.factor and transaction.state.log.replication.factor")
+		return errNoCoordinator
 	case reply.Err != sarama.ErrNoError:
-		return replyError(reply.Err, reply.ErrMsg)
+		return needs(replyError(reply.Err, reply.ErrMsg), onGroup("Describe", co.key+" (Read includes it)"), onTransactionalID(co.key))
 	case reply.Coordinator == nil:
 		return errNoAnswer
 	}
@@ -79,7 +82,7 @@ func (c *Client) CommittedMetadata(ctx context.Context, group, topic string, par
 		}
 		return replyError(block.Err, nil)
 	})
-	return metadata, found, within(err, "read the offsets of group %s", group)
+	return metadata, found, within(needs(err, onGroup("Read", group), onTopic("Read", topic)), "read the offsets of group %s", group)
 }
 
 // DeleteGroup deletes a group and its offsets. An unknown group is no error.
@@ -92,5 +95,5 @@ func (c *Client) DeleteGroup(ctx context.Context, group string) error {
 		}
 		return replyError(reply.GroupErrorCodes[group], nil)
 	})
-	return within(err, "delete group %s", group)
+	return within(needs(err, onGroup("Delete", group)), "delete group %s", group)
 }

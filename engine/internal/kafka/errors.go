@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -112,7 +113,7 @@ func replyError(code sarama.KError, detail *string) error {
 		f.final = true
 	case sarama.ErrTopicAuthorizationFailed, sarama.ErrGroupAuthorizationFailed,
 		sarama.ErrClusterAuthorizationFailed, sarama.ErrTransactionalIDAuthorizationFailed:
-		f.text, f.permanent = strings.TrimSuffix(f.text, ".")+"; ask the cluster's administrator for access", true
+		return acl{code, usualACLs[code]}.missing()
 	default:
 		f.permanent = true
 	}
@@ -146,12 +147,26 @@ func unreachableError(addr string, err error) error {
 	return fmt.Errorf("cannot reach Kafka at %s (%s); check the address and that the broker is running", addr, reason(err))
 }
 
+// unreachable also says where an address that the user never gave came from.
+func (c Config) unreachable(addr string, err error) error {
+	if slices.Contains(c.Brokers, addr) {
+		return unreachableError(addr, err)
+	}
+	return fmt.Errorf("%w, and that its advertised.listeners can be reached from here", unreachableError(addr, err))
+}
+
+// errHungUp marks a connection that was lost during a request.
+var errHungUp = errors.New("hung up")
+
+func hungUp(err error) bool { return errors.Is(err, errNoGreeting) || errors.Is(err, errHungUp) }
+
 func greetingError(addr string, err error) error {
 	why := reason(err)
 	if _, garbled := errors.AsType[sarama.PacketDecodingError](err); garbled {
 		why = "its reply is in another protocol"
 	}
-	return fmt.Errorf("%s does not answer as a Kafka broker (%s); check the port, and that it does not need TLS", addr, why)
+	text := fmt.Sprintf("%s does not answer as a Kafka broker (%s); check the port and security.protocol", addr, why)
+	return &failure{text: text, causes: []error{errNoGreeting}}
 }
 
 func requestError(addr string, err error) error {
@@ -167,7 +182,7 @@ func requestError(addr string, err error) error {
 	case unreadable:
 		return fmt.Errorf("the broker at %s sent a damaged reply (%s)", addr, reason(err))
 	}
-	return fmt.Errorf("lost the connection to the broker at %s (%s)", addr, reason(err))
+	return &failure{text: fmt.Sprintf("lost the connection to the broker at %s (%s)", addr, reason(err)), causes: []error{errHungUp}}
 }
 
 // within says what was being done, unless the error says so itself or is the caller's own.

@@ -124,7 +124,7 @@ func (m clusterView) topic(listed *sarama.TopicMetadata) (layout, error) {
 		return layout{}, noTopicError(listed.Name)
 	}
 	if err := replyError(listed.Err, nil); err != nil {
-		return layout{}, err
+		return layout{}, needs(err, toSee(listed.Name))
 	}
 	n := len(listed.Partitions)
 	if n == 0 {

@@ -92,7 +92,7 @@ func (c *Client) askLeaders(ctx context.Context, topic string, ask func(layout) 
 		}
 		return ask(t)
 	})
-	return within(err, "find the offsets of topic %s", topic)
+	return within(needs(err, toSee(topic)), "find the offsets of topic %s", topic)
 }
 
 // listOffsets asks once about some partitions. The result is indexed by partition number.

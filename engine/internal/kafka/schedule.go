@@ -147,7 +147,7 @@ func (r *Reader) place(lost []*cursor, topic string, t layout, found error) (tro
 
 // fail has the cursor look for its leader again, or ends the Reader. It returns the trouble to report, if any.
 func (r *Reader) fail(c *cursor, err error) error {
-	err = within(err, "read topic %s", c.Topic)
+	err = within(needs(err, onTopic("Read", c.Topic)), "read topic %s", c.Topic)
 	c.leader = ""
 	if c.failures++; c.failures == 1 {
 		c.failing = time.Now()

@@ -81,14 +81,24 @@ func (c *Client) fence(ctx context.Context, id string) (*transaction, error) {
 		client: c, id: id, added: map[int32]bool{},
 		coordinator: &coordinator{client: c, kind: sarama.CoordinatorTransaction, key: id},
 	}
-	err := t.coordinator.ask(ctx, writePatience, func(addr string) (err error) {
-		t.producer, err = producerOf(send(ctx, c.pool, addr, (*sarama.Broker).InitProducerID, initRequest(&id)))
-		return err
-	})
-	if Permanent(err) && !errors.Is(err, errClosed) {
-		err = fmt.Errorf("%w; to do without transactions, SET 'processing.guarantee' = 'at_least_once'", err)
+	// A cluster without transactions never has a coordinator, so that wait is the shorter one.
+	err := retry(ctx, askPatience, func() error { return t.coordinator.find(ctx) })
+	if err == nil {
+		err = t.coordinator.ask(ctx, writePatience, func(addr string) (err error) {
+			t.producer, err = producerOf(send(ctx, c.pool, addr, (*sarama.Broker).InitProducerID, initRequest(&id)))
+			return err
+		})
+	}
+	if Permanent(err) && !errors.Is(err, errClosed) || errors.Is(err, errNoCoordinator) {
+		err = withWaysOut(err)
 	}
 	return t, within(err, "start transactions")
+}
+
+// withWaysOut is for an error that keeps a query from using transactions.
+func withWaysOut(err error) error {
+	return fmt.Errorf("%w; or, before CREATE, SET 'processing.guarantee' = 'at_least_once' to do without transactions, "+
+		"or SET 'tumble.sink' = 'none' for a table that is kept only locally", err)
 }
 
 func initRequest(id *string) *sarama.InitProducerIDRequest {
@@ -123,7 +133,7 @@ func (t *transaction) addPartitions(ctx context.Context, topic string, partition
 		if err != nil {
 			return err
 		}
-		return t.partitionErrors(ctx, reply.Errors)
+		return t.partitionErrors(ctx, "Write", reply.Errors)
 	})
 }
 
@@ -141,7 +151,9 @@ func (t *transaction) addOffsets(ctx context.Context, group string, offsets []So
 		}
 		return replyError(reply.Err, nil)
 	})
-	if err != nil {
+	if errors.Is(err, ErrDenied) {
+		return withWaysOut(needs(err, onGroup("Read", group)))
+	} else if err != nil {
 		return err
 	}
 	topics := map[string][]*sarama.PartitionOffsetMetadata{}
@@ -160,17 +172,17 @@ func (t *transaction) addOffsets(ctx context.Context, group string, offsets []So
 		if err != nil {
 			return err
 		}
-		return t.partitionErrors(ctx, reply.Topics)
+		return t.partitionErrors(ctx, "Read", reply.Topics)
 	})
 }
 
 // partitionErrors returns the worst error in a reply. A coordinator that does
 // not know a topic may only be behind, so that is checked.
-func (t *transaction) partitionErrors(ctx context.Context, topics map[string][]*sarama.PartitionError) (worst error) {
+func (t *transaction) partitionErrors(ctx context.Context, operation string, topics map[string][]*sarama.PartitionError) (worst error) {
 	for topic, partitions := range topics {
 		unknown := false
 		for _, p := range partitions {
-			worst = worse(worst, replyError(p.Err, nil))
+			worst = worse(worst, needs(replyError(p.Err, nil), onTopic(operation, topic)))
 			unknown = unknown || p.Err == sarama.ErrUnknownTopicOrPartition
 		}
 		if unknown {

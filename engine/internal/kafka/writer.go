@@ -52,7 +52,7 @@ func (c *Client) NewWriter(ctx context.Context, config WriterConfig) (*Writer, e
 	}
 	w := &Writer{client: c, name: config.Topic, acks: acks, producer: producer{-1, -1}}
 	if err := w.open(ctx, config); err != nil {
-		return nil, within(err, "write to topic %s", config.Topic)
+		return nil, w.explain(err)
 	}
 	w.pool = newPool(c.pool.life, c.config)
 	w.queues = make([]queue, len(w.topic.Partitions))
@@ -122,7 +122,7 @@ func (w *Writer) Write(ctx context.Context, records []Outgoing) (last map[int32]
 		err = w.deliver(ctx, records, partitions)
 	}
 	if err != nil {
-		return nil, w.fail(within(err, "write to topic %s", w.name))
+		return nil, w.fail(w.explain(err))
 	}
 	last = make(map[int32]int64, len(partitions))
 	if w.acks != sarama.NoResponse {
@@ -131,6 +131,12 @@ func (w *Writer) Write(ctx context.Context, records []Outgoing) (last map[int32]
 		}
 	}
 	return last, nil
+}
+
+// explain knows that Kafka refuses a producer id, in the cluster's name, to an account that may write to no topic.
+func (w *Writer) explain(err error) error {
+	write := onTopic("Write", w.name)
+	return within(needs(err, write, acl{sarama.ErrClusterAuthorizationFailed, write.text}), "write to topic %s", w.name)
 }
 
 // fail ends the Writer, which no longer knows what the brokers hold.
