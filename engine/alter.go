@@ -46,7 +46,7 @@ func (st *statement) drop(ctx context.Context, s *parser.Drop) error {
 	}
 	var users []string
 	for _, q := range c.Where(func(q *catalog.Query) bool {
-		return q != owner && (q.Input.Name == source.Name || q.Sink.Name == source.Name)
+		return q != owner && q.Uses(source.Name)
 	}) {
 		users = append(users, "query "+q.ID+", which writes "+q.Sink.Name)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"tumble/engine/internal/catalog"
 	"tumble/engine/internal/function"
 	"tumble/engine/internal/operator"
 	"tumble/engine/internal/plan"
@@ -106,18 +107,20 @@ func (a *answer) Progress(s query.Status) error {
 		Elapsed: time.Since(a.began), Done: s.Done, Total: s.Total, Lag: s.Lag, Waiting: s.Waiting, Read: s.Read,
 		Undecodable: s.Counts[operator.Undecodable], Late: s.Counts[operator.Late], Skipped: s.Counts[operator.Skipped], Errors: s.Counts[operator.Error],
 	}
-	var topic string
-	if a.query != nil && a.query.Scan != nil {
-		topic = a.query.Scan.Source.Topic
+	if p.Unmatched = s.Counts[operator.Unmatched]; a.query != nil {
+		p.Problems = problemsOf(&s.Tally, a.query.Sources())
 	}
-	p.Problems = problemsOf(&s.Tally, topic)
 	return a.out.progress(p)
 }
 
-func problemsOf(t *operator.Tally, topic string) (problems []Problem) {
+func problemsOf(t *operator.Tally, inputs []*catalog.Source) (problems []Problem) {
 	for fault, list := range t.Problems {
 		for _, p := range list {
-			problems = append(problems, Problem{Kind: operator.Fault(fault).String(), Topic: topic, Partition: p.Partition, Offset: p.Offset, Reason: p.Reason})
+			problem := Problem{Kind: operator.Fault(fault).String(), Partition: p.Partition, Offset: p.Offset, Reason: p.Reason}
+			if p.Input < len(inputs) {
+				problem.Topic = inputs[p.Input].Topic
+			}
+			problems = append(problems, problem)
 		}
 	}
 	return problems

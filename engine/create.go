@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 
 	"tumble/engine/internal/catalog"
@@ -78,7 +79,7 @@ func (st *statement) planCreate(ctx context.Context, c *catalog.Catalog, s *pars
 func (st *statement) storedQuery(c *catalog.Catalog, id string, q *plan.Query) *catalog.Query {
 	return &catalog.Query{
 		ID: id, Space: c.Next, SQL: st.sql, Settings: q.Settings, Types: c.Types,
-		Input: q.Scan.Source, Sink: q.Sink.Source, Local: q.Sink.Local,
+		Inputs: q.Sources(), Sink: q.Sink.Source, Local: q.Sink.Local,
 	}
 }
 
@@ -103,11 +104,12 @@ func takeOver(c *catalog.Catalog, old *catalog.Source, d *plan.Declaration, stor
 
 // launch commits a change. If that starts a query, it first fixes where the query starts.
 func (st *statement) launch(ctx context.Context, change catalog.Change, q *plan.Query, message string) (err error) {
-	var notice, id string
+	var id string
+	var notices []string
 	if q != nil {
 		stored := change.Start[0]
 		if id = stored.ID; stored.Space == st.catalog.Load().Next {
-			if notice, err = st.runtime.Prepare(ctx, stored, q); err != nil {
+			if notices, err = st.runtime.Prepare(ctx, stored, q); err != nil {
 				return err
 			}
 		}
@@ -116,17 +118,29 @@ func (st *statement) launch(ctx context.Context, change catalog.Change, q *plan.
 	if err := st.commit(ctx, change); err != nil {
 		return err
 	}
-	if err := st.out.emit(Event{Message: message, QueryID: id}); err != nil || notice == "" {
-		return err
+	err = st.out.emit(Event{Message: message, QueryID: id})
+	for i := 0; err == nil && i < len(notices); i++ {
+		err = st.out.notice("%s", notices[i])
 	}
-	return st.out.notice("%s", notice)
+	return err
+}
+
+// checkLoop refuses a query that would read its own results.
+func checkLoop(q *plan.Query) error {
+	sink := q.Sink.Source.Topic
+	if !q.Sink.Local && slices.ContainsFunc(q.Sources(), func(s *catalog.Source) bool { return s.Topic == sink }) {
+		return fmt.Errorf("this query would write to %s, a topic that it reads, and so never end", sink)
+	}
+	return nil
 }
 
 // ensureTopic creates a declaration's topic, or checks the one that is there.
 func (st *statement) ensureTopic(ctx context.Context, d *plan.Declaration, fresh bool) error {
 	spec, sink := d.Topic, d.Query != nil && !d.Query.Sink.Local
-	if sink && d.Query.Scan.Source.Topic == spec.Name {
-		return fmt.Errorf("this query would write to %s, the topic that it reads, and so never end", spec.Name)
+	if sink {
+		if err := checkLoop(d.Query); err != nil {
+			return err
+		}
 	}
 	topic, err := st.cluster.Topic(ctx, spec.Name)
 	switch {
@@ -161,7 +175,7 @@ func (st *statement) noteOldRecords(ctx context.Context, topic string) error {
 
 // inherit gives a sink topic the shape and retention of the topic that its query reads.
 func (st *statement) inherit(ctx context.Context, spec *kafka.TopicSpec, q *plan.Query) error {
-	input, err := st.cluster.Topic(ctx, q.Scan.Source.Topic)
+	input, err := st.cluster.Topic(ctx, q.Scans()[0].Source.Topic)
 	if err != nil {
 		return err
 	}

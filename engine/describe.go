@@ -51,7 +51,7 @@ func (st *statement) describeSource(ctx context.Context, c *catalog.Catalog, sou
 	if err := st.describeStorage(ctx, source); err != nil {
 		return err
 	}
-	queries := c.Where(func(q *catalog.Query) bool { return q.Input.Name == source.Name || q.Sink.Name == source.Name })
+	queries := c.Where(func(q *catalog.Query) bool { return q.Uses(source.Name) })
 	if queries == nil {
 		return nil
 	}
@@ -100,10 +100,10 @@ func (st *statement) describeProblems(queries []*catalog.Query) error {
 		if task == nil {
 			continue
 		}
-		for _, p := range problemsOf(new(task.Report().Tally), stored.Input.Topic) {
-			row := []any{stored.ID, p.Kind, p.Partition, p.Offset, p.Reason}
+		for _, p := range problemsOf(new(task.Report().Tally), stored.Inputs) {
+			row := []any{stored.ID, p.Kind, p.Topic, p.Partition, p.Offset, p.Reason}
 			if p.Offset < 0 {
-				row[2], row[3] = nil, nil
+				clear(row[2:5])
 			}
 			rows = append(rows, row)
 		}
@@ -111,7 +111,7 @@ func (st *statement) describeProblems(queries []*catalog.Query) error {
 	if rows == nil {
 		return nil
 	}
-	return st.out.listing("first problems", columnsOf("QUERY STRING", "KIND STRING", "PARTITION INTEGER", "OFFSET BIGINT", "REASON STRING"), rows)
+	return st.out.listing("first problems", columnsOf("QUERY STRING", "KIND STRING", "TOPIC STRING", "PARTITION INTEGER", "OFFSET BIGINT", "REASON STRING"), rows)
 }
 
 func (st *statement) describeFunction(name parser.Ident) error {

@@ -92,13 +92,14 @@ type Progress struct {
 	Late        int64 `json:"late"`        // records whose window had closed
 	Skipped     int64 `json:"skipped"`     // records with no value, key or time where one is needed
 	Errors      int64 `json:"errors"`      // expressions that failed and gave NULL
-	// Problems are the first few records behind each of the last four counts.
+	Unmatched   int64 `json:"unmatched"`   // rows for which a join has found no match
+	// Problems are the first few records behind each of the last five counts.
 	Problems []Problem `json:"problems,omitempty"`
 }
 
 // A Problem is a record that a query could not use in full.
 type Problem struct {
-	Kind      string `json:"kind"` // "undecodable", "late", "skipped" or "error"
+	Kind      string `json:"kind"` // "undecodable", "late", "skipped", "error" or "unmatched"
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
 	Offset    int64  `json:"offset"` // -1 if no one record is the cause

@@ -84,8 +84,8 @@ func (st *statement) planInsert(ctx context.Context, c *catalog.Catalog, s *pars
 	if err != nil {
 		return nil, "", err
 	}
-	if q, id, err = plan.InsertInto(s, sink, st.env(ctx, c)); err == nil && q.Scan.Source.Topic == sink.Topic {
-		err = parser.Errorf(s.Target, "this query would write to %s, the topic that it reads, and so never end", sink.Topic)
+	if q, id, err = plan.InsertInto(s, sink, st.env(ctx, c)); err == nil {
+		err = plan.At(s.Target, checkLoop(q))
 	}
 	return q, id, err
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,13 +36,11 @@ func (st *statement) selectRows(ctx context.Context, s *parser.Select) error {
 	if q.Kind == plan.Push {
 		return st.follow(ctx, a)
 	}
-	var table *query.Task
-	if q.Scan != nil {
-		if table, err = st.catchUp(ctx, c, a); err != nil {
-			return err
-		}
+	tables, err := st.catchUp(ctx, c, a)
+	if err != nil {
+		return err
 	}
-	return st.runtime.Run(ctx, q, table, a)
+	return st.runtime.Run(ctx, q, tables, a)
 }
 
 // follow runs a push query, which SHOW QUERIES lists and TERMINATE ends.
@@ -70,13 +69,17 @@ func (st *statement) follow(ctx context.Context, a *answer) error {
 }
 
 // catchUp waits for the queries that feed what a snapshot or pull query reads,
-// and says if any cannot keep up. It returns the task whose state holds the rows, if one does.
-func (st *statement) catchUp(ctx context.Context, c *catalog.Catalog, a *answer) (table *query.Task, err error) {
-	scan := a.query.Scan
-	feeders := c.Writers(scan.Source.Topic)
-	if scan.Lookup != nil {
-		feeders = []*catalog.Query{c.Owner(scan.Source.Name)}
-		if table = st.task(feeders[0].ID); table == nil {
+// and says if any cannot keep up. It returns the tasks whose state holds the rows of its tables.
+func (st *statement) catchUp(ctx context.Context, c *catalog.Catalog, a *answer) (map[*plan.Scan]*query.Task, error) {
+	var feeders []*catalog.Query
+	tables := map[*plan.Scan]*query.Task{}
+	for _, scan := range a.query.Scans() {
+		if scan.Lookup == nil {
+			feeders = append(feeders, c.Writers(scan.Source.Topic)...)
+			continue
+		}
+		owner := c.Owner(scan.Source.Name)
+		if feeders, tables[scan] = append(feeders, owner), st.task(owner.ID); tables[scan] == nil {
 			return nil, fmt.Errorf("the query that kept %s has just been stopped: try again", scan.Source.Name)
 		}
 	}
@@ -85,16 +88,19 @@ func (st *statement) catchUp(ctx context.Context, c *catalog.Catalog, a *answer)
 		if task == nil {
 			continue
 		}
+		var held string
+		var err error
 		if st.settings.Bool(settings.PullWait) {
-			if err := task.Await(ctx, a.Progress); err != nil && ctx.Err() == nil {
-				return nil, fmt.Errorf("cannot wait for query %s: %w (for an answer that may be stale, SET '%s' = 'false')", stored.ID, err, settings.PullWait)
-			} else if err != nil {
-				return nil, err
-			}
+			held, err = task.Await(ctx, a.Progress)
 		}
-		a.notices = append(a.notices, caveats(stored, task.Report())...)
+		if err != nil {
+			return nil, cmp.Or(ctx.Err(), fmt.Errorf("cannot wait for query %s: %w (for an answer that may be stale, SET '%s' = 'false')", stored.ID, err, settings.PullWait))
+		}
+		report := task.Report()
+		report.Waiting = cmp.Or(report.Waiting, held)
+		a.notices = append(a.notices, caveats(stored, report)...)
 	}
-	return table, nil
+	return tables, nil
 }
 
 // caveats says what a reader of a query's result should know.
@@ -126,7 +132,7 @@ func (st *statement) flush(ctx context.Context) error {
 		if task == nil {
 			continue
 		}
-		if err := task.Await(ctx, a.Progress); err != nil {
+		if _, err := task.Await(ctx, a.Progress); err != nil {
 			return fmt.Errorf("cannot wait for query %s: %w", stored.ID, err)
 		}
 		if report := task.Report(); report.State == query.Failed {

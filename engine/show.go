@@ -65,7 +65,7 @@ func windowOf(source *catalog.Source) any {
 func (st *statement) showQueries(title string, queries []*catalog.Query, extended, pushes bool) error {
 	columns := columnsOf("ID STRING", "KIND STRING", "STATE STRING", "READS STRING", "WRITES STRING", "LAG BIGINT", "NOTE STRING", "SQL STRING")
 	if extended {
-		columns = append(columns, columnsOf("TOPIC STRING", "RECORDS BIGINT", "UNDECODABLE BIGINT", "LATE BIGINT", "SKIPPED BIGINT", "ERRORS BIGINT",
+		columns = append(columns, columnsOf("TOPIC STRING", "RECORDS BIGINT", "UNDECODABLE BIGINT", "LATE BIGINT", "SKIPPED BIGINT", "ERRORS BIGINT", "UNMATCHED BIGINT",
 			"CHECKPOINT_MS DOUBLE", "MEMORY_BYTES BIGINT", "STATE_BYTES BIGINT")...)
 	}
 	var rows [][]any
@@ -75,10 +75,14 @@ func (st *statement) showQueries(title string, queries []*catalog.Query, extende
 			continue
 		}
 		r := task.Report()
-		row := []any{stored.ID, "PERSISTENT", r.State, stored.Input.Name, stored.Sink.Name, r.Lag, textOrNull(noteOn(r)), stored.SQL}
+		var reads []string
+		for _, input := range stored.Inputs {
+			reads = append(reads, input.Name)
+		}
+		row := []any{stored.ID, "PERSISTENT", r.State, strings.Join(reads, ", "), stored.Sink.Name, r.Lag, textOrNull(noteOn(r)), stored.SQL}
 		if extended {
 			row = append(row, stored.Sink.Topic, r.Read, r.Counts[operator.Undecodable], r.Counts[operator.Late], r.Counts[operator.Skipped],
-				r.Counts[operator.Error], float64(r.Checkpoint.Microseconds())/1000, r.Memory, task.DiskSize())
+				r.Counts[operator.Error], r.Counts[operator.Unmatched], float64(r.Checkpoint.Microseconds())/1000, r.Memory, task.DiskSize())
 		}
 		rows = append(rows, row)
 	}

@@ -115,9 +115,10 @@ var errorCases = []struct{ text, want string }{
 	{"DEFINE »1a = 'x'", "variable name"},
 	{"SPOOL »''", "empty"},
 	// What is left out.
-	{"SELECT * FROM a »JOIN b ON a.k = b.k", "does not support joins"},
-	{"SELECT * FROM a x »LEFT OUTER JOIN b", "does not support joins"},
-	{"SELECT * FROM a», b", "does not support joins"},
+	{"SELECT * FROM a »CROSS JOIN b", "does not support CROSS JOIN"},
+	{"SELECT * FROM a x LEFT OUTER JOIN b »USING (k)", "write ON"},
+	{"SELECT * FROM a JOIN b WITHIN 1 HOUR »WHERE x", "ON"},
+	{"SELECT * FROM a», b", "write a JOIN b"},
 	{"SELECT 1 »UNION ALL SELECT 2", "does not support UNION"},
 	{"SELECT a IN (»SELECT 1)", "subquery inside an expression"},
 	{"SELECT * FROM »explode(a)", "select list"},

@@ -148,20 +148,15 @@ func (p *parser) alias() *Ident {
 	}
 	// A word that could begin a clause is an alias only if it plainly does not.
 	keyword := slices.Contains(clauseWords, t.key) || joinWords[t.key] || setOperations[t.key]
+	if t.key == "WITHIN" && (p.ahead(1).Kind == NumberToken || after == "(") || t.key == "USING" && after == "(" {
+		return nil
+	}
 	if keyword && after != "," && after != "FROM" && after != "WHERE" {
 		return nil
 	}
 	p.next()
 	p.bareAlias = p.pos
 	return new(t.ident())
-}
-
-func (p *parser) from() *From {
-	from := p.relation()
-	if joinWords[p.peek().key] || p.at(",") && p.ahead(1).isName() {
-		p.unsupported("joins").hint("a query reads one stream, table, topic or subquery")
-	}
-	return from
 }
 
 // relation reads one source or subquery, with its alias.

@@ -52,6 +52,7 @@ type From struct {
 	Name  Ident   // if Query is nil
 	Query *Select // a subquery
 	Alias *Ident
+	Joins []Join
 }
 
 // An OrderItem is one key of ORDER BY.

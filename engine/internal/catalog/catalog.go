@@ -32,16 +32,27 @@ type Query struct {
 	SQL      string                `json:"sql"`
 	Settings map[string]string     `json:"settings,omitempty"`
 	Types    map[string]value.Type `json:"types,omitempty"`
-	// Input and Sink are as they were when the query was planned. The query that
+	// Inputs and Sink are as they were when the query was planned. The query that
 	// keeps a SOURCE TABLE has it as both.
-	Input *Source `json:"input"`
-	Sink  *Source `json:"sink"`
+	Inputs []*Source `json:"inputs"`
+	Sink   *Source   `json:"sink"`
 	// Local is set if the query keeps its table and writes no topic.
 	Local bool `json:"local,omitempty"`
 	// Insert is set for INSERT INTO, which does not own its sink.
 	Insert bool `json:"insert,omitempty"`
 	Paused bool `json:"paused,omitempty"`
 }
+
+// Reads returns the input with a name, or nil.
+func (q *Query) Reads(name string) *Source {
+	if i := slices.IndexFunc(q.Inputs, func(s *Source) bool { return s.Name == name }); i >= 0 {
+		return q.Inputs[i]
+	}
+	return nil
+}
+
+// Uses reports whether the query reads or writes a stream or table.
+func (q *Query) Uses(name string) bool { return q.Sink.Name == name || q.Reads(name) != nil }
 
 // A Change is what one statement did.
 type Change struct {
@@ -120,8 +131,10 @@ func (c *Catalog) Upstream(queries ...*Query) []*Query {
 			return
 		}
 		seen[q.ID] = true
-		for _, feeder := range c.Writers(q.Input.Topic) {
-			visit(feeder)
+		for _, input := range q.Inputs {
+			for _, feeder := range c.Writers(input.Topic) {
+				visit(feeder)
+			}
 		}
 		ordered = append(ordered, q)
 	}

@@ -5,6 +5,7 @@ import (
 	"tumble/engine/internal/kafka"
 	"tumble/engine/internal/plan"
 	"tumble/engine/internal/value"
+	"tumble/window"
 )
 
 // pendingLimit is how many groups an aggregate's own partial may reach, and how
@@ -14,7 +15,8 @@ const pendingLimit = 1 << 16
 // An aggregate merges partials into its table.
 type aggregate struct {
 	table
-	plan *plan.Aggregate
+	plan   *plan.Aggregate
+	window *window.Spec
 	// fold takes the rows that come one by one. Its partial also gathers the panes of
 	// hopping windows, so that each is merged into its many windows only once.
 	fold     *Fold
@@ -31,7 +33,10 @@ func newAggregate(ctx *Context, p *plan.Aggregate, follows bool, next Stage) (*a
 	a.fold.Into = NewPartial(p)
 	a.accs, a.follows, a.window, a.windowed, a.final = accumulators(p), follows, p.Window, p.Window != nil, p.Final
 	if a.windowed && a.window.Session() {
-		a.sessions = &sessions{table: &a.table, fold: a.fold}
+		a.sessions, a.listed = &sessions{table: &a.table, fold: a.fold, window: a.window}, true
+	}
+	if a.windowed && a.window.Grace != window.Never {
+		a.life = a.window
 	}
 	return a, a.init(ctx, &p.Keyed, a, resultPrefix, next)
 }
@@ -188,20 +193,3 @@ func (a *aggregate) values(n int, keysOnly bool) (row []value.Value, err error) 
 }
 
 func (a *aggregate) headers(int) []kafka.Header { return a.lastHeaders }
-
-func (a *aggregate) recall(key []byte) (err error) {
-	if a.sessions != nil {
-		_, end := a.bounds(key)
-		_, err = a.sessions.of(key[:len(key)-boundsSize], end)
-	} else {
-		_, err = a.entry(key)
-	}
-	return err
-}
-
-func (a *aggregate) forget() {
-	if a.sessions != nil {
-		a.sessions.groups.reset()
-		a.sessions.lists = a.sessions.lists[:0]
-	}
-}

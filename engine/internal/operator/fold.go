@@ -87,7 +87,7 @@ func (f *Fold) Push(row *Row) error {
 		first, last := w.Covering(row.Time)
 		// The clock at this row, so that batch size cannot change the answer.
 		if open := firstOpen(w, first, last, row.At.Clock); open > first {
-			f.late(row)
+			f.ctx.late(row)
 			if first = open; first > last {
 				f.ctx.check(row)
 				return nil
@@ -109,15 +109,16 @@ func firstOpen(w *window.Spec, first, last, clock int64) int64 {
 	return first
 }
 
-func (f *Fold) late(row *Row) {
-	f.ctx.Tally.Add(Late, row.At, 1, func() string {
+func (c *Context) late(row *Row) {
+	c.Tally.Add(Late, row.At, 1, func() string {
 		return lateReason(row.Time, function.Position{Clock: row.At.Clock, Partition: row.At.Partition, Offset: row.ClockBy})
 	})
 }
 
 func lateReason(at int64, clock function.Position) string {
+	_, partition := SplitPartition(clock.Partition)
 	return fmt.Sprintf("its time %sZ is in a window that had closed, since the record at partition %d, offset %d set the clock to %sZ",
-		value.AppendTimestamp(nil, at), clock.Partition, clock.Offset, value.AppendTimestamp(nil, clock.Clock))
+		value.AppendTimestamp(nil, at), partition, clock.Offset, value.AppendTimestamp(nil, clock.Clock))
 }
 
 func monthOf(at int64) string { return time.UnixMilli(at).UTC().Format("January 2006") }

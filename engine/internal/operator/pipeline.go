@@ -9,103 +9,156 @@ import (
 	"tumble/window"
 )
 
-// Split returns the first steps of a query, which each partition can take by
-// itself, and the aggregate, if any, whose partials it can then make.
-func Split(q *plan.Query) (parallel []plan.Step, fold *plan.Aggregate) {
-	if q.Scan == nil || q.Scan.Lookup != nil {
-		return nil, nil
-	}
-	for i, step := range q.Steps {
-		switch step := step.(type) {
-		case *plan.Filter, *plan.Explode, *plan.Project:
-			continue
-		case *plan.Aggregate:
-			if !step.Eager && (step.Window == nil || !step.Window.Session()) {
-				fold = step
-			}
-		}
-		return q.Steps[:i], fold
-	}
-	return q.Steps, nil
-}
-
-// A Pipeline is the stages of some steps.
+// A Pipeline is the stages of a query.
 type Pipeline struct {
+	// Inputs are in the order in which a query that ends must read them: a join's right before its left.
+	Inputs []*Input
+
+	ctx     *Context
+	follows bool
+	tables  []*table
+}
+
+// An Input is where the rows of one scan enter a pipeline.
+type Input struct {
+	// Scan is nil for the one empty row of a SELECT without FROM.
+	Scan *plan.Scan
+	// Stage takes the rows that have been through the stages of Parallel.
 	Stage
-	tables []*table
-	done   bool
+	// Fold, if set, is the aggregate whose partials Take takes, in place of rows.
+	Fold *plan.Aggregate
+	// Done is set if no rows are wanted at all.
+	Done bool
+
+	parallel []plan.Step
 }
 
-// Build returns the stages of some of a query's steps, the last of which pushes to last.
-func Build(ctx *Context, q *plan.Query, steps []plan.Step, last Stage) (*Pipeline, error) {
-	p := &Pipeline{Stage: last}
-	for _, step := range slices.Backward(steps) {
-		if err := p.prepend(ctx, q, step); err != nil {
-			return nil, err
-		}
+// Build returns the stages of a query, the last of which pushes to last.
+func Build(ctx *Context, q *plan.Query, last Stage) (*Pipeline, error) {
+	p := &Pipeline{ctx: ctx, follows: q.Kind.Continuous()}
+	return p, p.build(&q.Flow, last, false)
+}
+
+func (p *Pipeline) build(flow *plan.Flow, next Stage, done bool) (err error) {
+	in := &Input{Scan: flow.Scan}
+	if flow.Scan != nil && flow.Scan.Lookup == nil {
+		in.split(flow.Steps)
 	}
-	return p, nil
+	for _, step := range slices.Backward(flow.Steps[len(in.parallel):]) {
+		if next, err = p.stage(step, next); err != nil {
+			return err
+		}
+		limit, ok := step.(*plan.Limit)
+		done = done || ok && limit.Count == 0
+	}
+	if flow.Join == nil {
+		in.Stage, in.Done, p.Inputs = next, done, append(p.Inputs, in)
+		return nil
+	}
+	j, err := newJoin(p.ctx, flow.Join, next)
+	if err != nil {
+		return err
+	}
+	for _, s := range j.all {
+		p.tables = append(p.tables, &s.table)
+	}
+	if err := p.build(flow.Join.Right, joinInput{j, right}, done); err != nil {
+		return err
+	}
+	return p.build(flow.Join.Left, joinInput{j, left}, done)
 }
 
-func (p *Pipeline) prepend(ctx *Context, q *plan.Query, step plan.Step) error {
-	follows := q.Kind.Continuous()
+// split finds the first steps, which each partition can take by itself, and the
+// aggregate, if any, whose partials it can then make.
+func (in *Input) split(steps []plan.Step) {
+	for _, step := range steps {
+		if aggregate, ok := step.(*plan.Aggregate); ok && !aggregate.Eager && (aggregate.Window == nil || !aggregate.Window.Session()) {
+			in.Fold = aggregate
+		}
+		if stateless(nil, step, nil) == nil {
+			return
+		}
+		in.parallel = append(in.parallel, step)
+	}
+}
+
+// Parallel returns one goroutine's stages for the steps that come before the input's Stage or Fold.
+func (in *Input) Parallel(ctx *Context, last Stage) Stage {
+	for _, step := range slices.Backward(in.parallel) {
+		last = stateless(ctx, step, last)
+	}
+	return last
+}
+
+// Take merges a partial of the input's Fold.
+func (in *Input) Take(partial *Partial) error { return in.Stage.(*aggregate).take(partial) }
+
+// stateless returns the stage of a step that keeps nothing, or nil for any other.
+func stateless(ctx *Context, step plan.Step, next Stage) Stage {
 	switch step := step.(type) {
 	case *plan.Filter:
-		p.Stage = &filter{p.Stage, ctx, step}
+		return &filter{next, ctx, step}
 	case *plan.Explode:
-		p.Stage = &explode{Stage: p.Stage, ctx: ctx, plan: step}
+		return &explode{Stage: next, ctx: ctx, plan: step}
 	case *plan.Project:
-		p.Stage = newProject(ctx, step, p.Stage)
-	case *plan.Limit:
-		p.Stage, p.done = &limit{p.Stage, step.Skip, step.Count}, p.done || step.Count == 0
-	case *plan.Analytic:
-		p.Stage = &analytic{Stage: p.Stage, sorter: sorter{ctx: ctx, keep: plan.NoLimit}, plan: step}
-	case *plan.Sort:
-		if follows {
-			p.Stage = newTop(ctx, step, p.Stage)
-		} else {
-			p.Stage = &sortStage{Stage: p.Stage, sorter: sorter{ctx: ctx, keep: step.Count}, order: step.Order}
-		}
-	case *plan.Latest:
-		l, err := newLatest(ctx, step, len(q.Scan.Used), follows, p.Stage)
-		p.Stage, p.tables = l, append(p.tables, &l.table)
-		return err
-	case *plan.Aggregate:
-		a, err := newAggregate(ctx, step, follows, p.Stage)
-		p.Stage, p.tables = a, append(p.tables, &a.table)
-		return err
-	default:
-		return fmt.Errorf("there is no operator for %T", step)
+		return newProject(ctx, step, next)
 	}
 	return nil
 }
 
-// Done reports whether the pipeline wants no input at all.
-func (p *Pipeline) Done() bool { return p.done }
-
-// Take merges a partial into the pipeline's first stage, which is the aggregate that Split named.
-func (p *Pipeline) Take(partial *Partial) error { return p.Stage.(*aggregate).take(partial) }
-
-// Resume tells a new pipeline the clock that closed windows in its query's last run.
-func (p *Pipeline) Resume(clock function.Position) {
-	for _, t := range p.tables {
-		t.clock = clock
+func (p *Pipeline) stage(step plan.Step, next Stage) (Stage, error) {
+	ctx := p.ctx
+	switch step := step.(type) {
+	case *plan.Filter, *plan.Explode, *plan.Project:
+		return stateless(ctx, step, next), nil
+	case *plan.Limit:
+		return &limit{next, step.Skip, step.Count}, nil
+	case *plan.Analytic:
+		return &analytic{Stage: next, sorter: sorter{ctx: ctx, keep: plan.NoLimit}, plan: step}, nil
+	case *plan.Sort:
+		if p.follows {
+			return newTop(ctx, step, next), nil
+		}
+		return &sortStage{Stage: next, sorter: sorter{ctx: ctx, keep: step.Count}, order: step.Order}, nil
+	case *plan.Latest:
+		l, err := newLatest(ctx, step, p.follows, next)
+		p.tables = append(p.tables, &l.table)
+		return l, err
+	case *plan.Aggregate:
+		a, err := newAggregate(ctx, step, p.follows, next)
+		p.tables = append(p.tables, &a.table)
+		return a, err
 	}
+	return nil, fmt.Errorf("there is no operator for %T", step)
+}
+
+// Flush flushes every stage.
+func (p *Pipeline) Flush(clock function.Position) error {
+	for _, in := range p.Inputs {
+		if err := in.Flush(clock); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Closes reports whether a clock closes anything in the pipeline.
+func (p *Pipeline) Closes() bool {
+	return slices.ContainsFunc(p.tables, func(t *table) bool { return t.life != nil })
 }
 
 // Overdue reports whether more windows have closed than the last Flush could pass on.
-func (p *Pipeline) Overdue() bool {
-	return slices.ContainsFunc(p.tables, func(t *table) bool { return t.window != nil && t.overdue() })
-}
+func (p *Pipeline) Overdue() bool { return slices.ContainsFunc(p.tables, (*table).overdue) }
 
-// NextClose returns the clock at which the next window of EMIT FINAL is due, or window.Never.
+// NextClose returns the clock at which the next result that waits for one is due, or window.Never.
 func (p *Pipeline) NextClose() int64 {
+	next := int64(window.Never)
 	for _, t := range p.tables {
 		if t.final {
-			return t.timers.first()
+			next = min(next, t.timers.first())
 		}
 	}
-	return window.Never
+	return next
 }
 
 // Size estimates the bytes that the pipeline's tables hold.

@@ -55,7 +55,8 @@ func NewScanner(ctx *Context, scan *plan.Scan, next Stage) (s *Scanner, err erro
 func (s *Scanner) Read(records []kafka.Record, clock *function.Position) error {
 	row, values := &s.row, s.row.Values
 	s.ctx.Tally.Read += int64(len(records))
-	row.At.Partition, values[plan.SlotPartition] = clock.Partition, value.Int(clock.Partition)
+	_, partition := SplitPartition(clock.Partition)
+	row.At.Partition, values[plan.SlotPartition] = clock.Partition, value.Int(partition)
 	for i := range records {
 		record := &records[i]
 		row.At.Offset, row.Time, row.Headers, row.NoKey = record.Offset, record.Time, record.Headers, record.Key == nil
@@ -164,7 +165,7 @@ func (s *Scanner) findTime() bool {
 func secondsWarning(column string, row *Row) string {
 	return fmt.Sprintf("the TIMESTAMP column %[1]s holds %[2]d (partition %[3]d, offset %[4]d), which as milliseconds lands in %[5]s. "+
 		"If it holds seconds, declare it as a plain BIGINT, and derive a stream WITH (TIMESTAMP='MS') AS SELECT *, %[1]s * 1000 AS MS",
-		column, row.Time, row.At.Partition, row.At.Offset, monthOf(row.Time))
+		column, row.Time, row.Values[plan.SlotPartition].Int(), row.At.Offset, monthOf(row.Time))
 }
 
 func (s *Scanner) readExtras(record *kafka.Record) {

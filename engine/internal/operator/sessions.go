@@ -2,61 +2,17 @@ package operator
 
 import (
 	"slices"
-	"sort"
 
-	"tumble/engine/internal/plan"
-	"tumble/engine/internal/value"
-	"tumble/state"
 	"tumble/window"
 )
 
 // sessions folds rows into the session windows of a table. The table's entries
-// are found through a list for each group, since a session's key changes as it grows.
+// are listed, since a session's key changes as it grows.
 type sessions struct {
 	*table
 	fold   *Fold
-	groups index
-	lists  []sessionList
+	window *window.Spec
 	buffer []byte
-}
-
-type sessionList struct {
-	entries []int32 // in order of time
-	// from is the earliest end for which the disk has been searched.
-	from int64
-}
-
-func (s *sessions) boundsOf(n int32) (start, end int64) { return s.bounds(s.index.key(int(n))) }
-
-// of returns a group's list, with every session that ends at or after a time.
-func (s *sessions) of(group []byte, from int64) (*sessionList, error) {
-	n, added := s.groups.find(group)
-	if added {
-		s.lists = append(s.lists, sessionList{from: window.Never})
-	}
-	list := &s.lists[n]
-	if from >= list.from {
-		return list, nil
-	}
-	to := list.from
-	if list.from = from; from > s.cold {
-		return list, nil
-	}
-	var found []int32
-	err := s.space.Read(func(c *state.Cursor) error {
-		prefix := slices.Clip(append([]byte{s.prefix}, group...))
-		last := append(value.AppendIntKey(prefix, to-1), plan.PastKeys...)
-		return c.Scan(value.AppendIntKey(prefix, from), last, func(key, src []byte) error {
-			n := s.add(key[1:])
-			s.grow(n)
-			found = append(found, int32(n))
-			err := s.load(n, src)
-			s.schedule(n)
-			return err
-		})
-	})
-	list.entries = append(found, list.entries...)
-	return list, err
 }
 
 func (s *sessions) push(row *Row) error {
@@ -64,17 +20,10 @@ func (s *sessions) push(row *Row) error {
 		return nil
 	}
 	s.ctx.check(row)
-	list, err := s.of(s.fold.key, row.Time-s.window.Size)
+	list, from, err := s.list(s.fold.key, row.Time-s.window.Size)
 	if err != nil {
 		return err
 	}
-	for len(list.entries) > 0 && s.heads[list.entries[0]].flags&deleted != 0 { // sessions expire oldest first
-		list.entries = list.entries[1:]
-	}
-	from := sort.Search(len(list.entries), func(i int) bool {
-		_, end := s.boundsOf(list.entries[i])
-		return end >= row.Time-s.window.Size
-	})
 	to, start, end, earliestEnd := from, row.Time, row.Time, int64(window.Never)
 	for ; to < len(list.entries); to++ {
 		first, last := s.boundsOf(list.entries[to])
@@ -90,7 +39,7 @@ func (s *sessions) push(row *Row) error {
 	switch closes := s.window.ClosesAt(decides); {
 	case closes == window.Never:
 	case closes <= row.At.Clock:
-		s.fold.late(row)
+		s.ctx.late(row)
 		return nil
 	case closes <= s.clock.Clock:
 		s.ctx.Tally.Add(Late, row.At, 1, func() string { return lateReason(row.Time, s.clock) })

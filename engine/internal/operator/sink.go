@@ -56,7 +56,8 @@ func (s *Sink) Push(row *Row) error {
 func (s *Sink) Add(row *Row) (err error) {
 	source, record := s.plan.Source, &s.record
 	keys := len(source.Keys)
-	*record = kafka.Outgoing{Time: row.Time, Headers: row.Headers, Partition: row.At.Partition % int32(s.topic.Partitions())}
+	_, partition := SplitPartition(row.At.Partition)
+	*record = kafka.Outgoing{Time: row.Time, Headers: row.Headers, Partition: partition % int32(s.topic.Partitions())}
 	if s.plan.Time != nil && !row.Deleted {
 		if record.Time, err = s.plan.Time.Of(row.Values); err != nil {
 			return err

@@ -37,6 +37,17 @@ type Row struct {
 	NoKey bool
 }
 
+// partitionBits are those of a position's partition that hold its number in its topic.
+const partitionBits = 24
+
+// PartitionOf numbers a partition among those of all a query's inputs, so that the earlier input's come first.
+func PartitionOf(input int, partition int32) int32 { return int32(input)<<partitionBits | partition }
+
+// SplitPartition undoes PartitionOf.
+func SplitPartition(n int32) (input int, partition int32) {
+	return int(n >> partitionBits), n & (1<<partitionBits - 1)
+}
+
 // Nowhere is the position of a row that no one record made.
 var Nowhere = function.Position{Offset: -1}
 

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"fmt"
 
-	"tumble/engine/internal/plan"
+	"tumble/engine/internal/function"
 	"tumble/engine/internal/value"
 	"tumble/state"
 	"tumble/window"
@@ -12,10 +12,11 @@ import (
 
 // The first byte of each key in a query's state. The query itself uses 'M'.
 const (
-	resultPrefix = 'R' // then the key: an entry of the query's result
-	inputPrefix  = 'I' // then the key: the latest row of a table that is aggregated
-	timerPrefix  = 'T' // then a time and the key: an entry that needs attention then
-	newestPrefix = 'N' // then one of the first two: the latest end of a window there
+	resultPrefix = 'R'  // then the key: an entry of the query's result
+	inputPrefix  = 'I'  // then the key: the latest row of a table that is aggregated
+	joinPrefix   = 0x80 // plus four for each earlier join, plus the number of a shelf; then the key
+	timerPrefix  = 'T'  // then one of those, a time and the key: an entry that needs attention then
+	marksPrefix  = 'N'  // then one of those: the latest end of a window there, and the clock that has closed windows
 )
 
 // A stored entry is its flags, its time, the length of the next part, the row
@@ -50,7 +51,7 @@ func (t *table) storedKey(key []byte) []byte {
 // write adds an entry to a delta, with its timer.
 func (t *table) write(d *state.Delta, n int, shown []value.Value) {
 	h, key := &t.heads[n], t.index.key(n)
-	if h.flags&deleted != 0 {
+	if h.flags &^= dirty; h.flags&deleted != 0 {
 		t.dropTimer(d, n)
 		if h.flags&stored != 0 {
 			d.Delete(t.storedKey(key))
@@ -76,9 +77,14 @@ func (t *table) write(d *state.Delta, n int, shown []value.Value) {
 	d.Put(t.storedKey(key), entry[len(row):])
 	h.flags, t.scratch = h.flags|stored, entry
 	if t.newest > t.newestStored {
-		t.newestStored = t.newest
-		d.Put([]byte{newestPrefix, t.prefix}, value.AppendIntKey(nil, t.newest))
+		t.writeMarks(d)
 	}
+}
+
+func (t *table) writeMarks(d *state.Delta) {
+	t.newestStored = t.newest
+	marks := []value.Value{value.Bigint(t.newest), value.Bigint(t.clock.Clock), value.Int(t.clock.Partition), value.Bigint(t.clock.Offset)}
+	d.Put([]byte{marksPrefix, t.prefix}, value.AppendRow(nil, marks))
 }
 
 // restore learns what an earlier run left on disk.
@@ -87,16 +93,15 @@ func (t *table) restore() error {
 		return nil
 	}
 	return t.space.Read(func(c *state.Cursor) error {
-		newest, found, err := c.Get([]byte{newestPrefix, t.prefix})
+		src, found, err := c.Get([]byte{marksPrefix, t.prefix})
 		if !found {
 			return err
 		}
-		if len(newest) != 8 {
-			return value.ErrDamaged
-		}
-		t.newest = value.IntKey(newest)
+		var marks [4]value.Value
+		_, err = value.ReadRow(&t.ctx.Arena, src, marks[:])
+		t.newest, t.clock = marks[0].Int(), function.Position{Clock: marks[1].Int(), Partition: int32(marks[2].Int()), Offset: marks[3].Int()}
 		t.cold, t.newestStored, t.timers.cold = t.newest, t.newest, window.NoTime
-		return nil
+		return err
 	})
 }
 
@@ -143,7 +148,10 @@ func (t *table) spill() (err error) {
 	}
 	d := new(state.Delta)
 	for n := 0; err == nil && n < t.len(); n++ {
-		if t.write(d, n, nil); d.Size() > spillChunk {
+		if t.heads[n].flags&dirty != 0 {
+			t.write(d, n, nil)
+		}
+		if d.Size() > spillChunk {
 			err, d = t.space.Commit(d), new(state.Delta)
 		}
 	}
@@ -163,109 +171,11 @@ func (t *table) emitSpilled() error {
 			t.evict()
 			n := t.add(key[1:])
 			t.grow(n)
-			if err := t.load(n, src); err != nil {
+			if err := t.load(n, src); err != nil || t.heads[n].flags&matched != 0 {
 				return err
 			}
 			_, err := t.emit(n, false)
 			return err
 		})
 	})
-}
-
-// ReadTable pushes the rows that a scan looks up in the state of a table's query.
-func ReadTable(ctx *Context, c *state.Cursor, scan *plan.Scan, next Stage) error {
-	r := tableReader{ctx: ctx, cursor: c, scan: scan, next: next, row: Row{Values: make([]value.Value, len(scan.Used)), At: Nowhere}}
-	for _, keys := range scan.Lookup.Ranges {
-		from := append([]byte{resultPrefix}, keys.From...)
-		var err error
-		switch {
-		case !keys.Whole:
-			err = c.Scan(from, append([]byte{resultPrefix}, keys.To...), r.visit)
-		case scan.Source.Window != nil:
-			first := value.AppendIntKey(from[:len(from):len(from)], scan.Lookup.FirstEnd)
-			err = c.Scan(first, append(value.AppendIntKey(from, scan.Lookup.LastEnd), plan.PastKeys...), r.visit)
-		default:
-			err = r.get(from)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-type tableReader struct {
-	ctx    *Context
-	cursor *state.Cursor
-	scan   *plan.Scan
-	next   Stage
-	row    Row
-}
-
-func (r *tableReader) get(key []byte) error {
-	src, found, err := r.cursor.Get(key)
-	if !found {
-		return err
-	}
-	return r.visit(key, src)
-}
-
-func (r *tableReader) visit(key, src []byte) error {
-	row := &r.row
-	if r.scan.Source.Window != nil && !r.inWindows(key) {
-		return nil
-	}
-	e, err := parseEntry(src)
-	if err != nil || e.flags&visible == 0 {
-		return err
-	}
-	if err := r.readRow(e.shown); err != nil {
-		return err
-	}
-	if row.Time = e.time; r.scan.Time != nil {
-		if row.Time, err = r.scan.Time.Of(row.Values); err != nil {
-			row.Time = -1
-		}
-	}
-	r.ctx.Tally.Read++
-	if row.Values[plan.SlotTime] = value.Null; row.Time >= 0 {
-		row.Values[plan.SlotTime] = value.Bigint(row.Time)
-	} else if r.scan.NeedsTime {
-		r.ctx.Tally.Add(Skipped, Nowhere, 1, because("a row has no timestamp, so it is in no window"))
-		return nil
-	}
-	return r.next.Push(row)
-}
-
-// inWindows reads a key's window. If that is not wanted, it moves the cursor on to one that may be.
-func (r *tableReader) inWindows(key []byte) bool {
-	group, lookup := key[:max(len(key)-boundsSize, 0)], r.scan.Lookup
-	if len(group) == 0 {
-		return false
-	}
-	start, end := value.IntKey(key[len(key)-8:]), value.IntKey(key[len(group):])
-	r.row.Values[plan.SlotStart], r.row.Values[plan.SlotEnd] = value.Bigint(start), value.Bigint(end)
-	switch {
-	case end < lookup.FirstEnd:
-		r.cursor.Skip(value.AppendIntKey(group, lookup.FirstEnd))
-	case end > lookup.LastEnd:
-		r.cursor.Skip(append(group, plan.PastKeys...))
-	default:
-		return true
-	}
-	return false
-}
-
-// readRow reads keys, values and headers. A row from before CREATE OR REPLACE may lack the last values.
-func (r *tableReader) readRow(src []byte) error {
-	width, src, err := value.ReadVarint(src)
-	values := r.row.Values
-	for _, part := range [][]value.Value{values[plan.SlotKeys:r.scan.HeaderSlot()], values[r.scan.ValueSlot():], values[r.scan.HeaderSlot():r.scan.ValueSlot()]} {
-		n := int(max(min(width, int64(len(part))), 0))
-		clear(part[n:])
-		if width -= int64(n); err == nil {
-			src, err = value.ReadRow(&r.ctx.Arena, src, part[:n])
-		}
-	}
-	return err
 }

@@ -28,13 +28,18 @@ type table struct {
 
 	// follows is set in a continuous query, which publishes entries as they change.
 	follows bool
-	// windowed keys end with a window's end and start.
+	// silent entries are kept for their stage, and never passed on as they change.
+	silent bool
+	// windowed keys end with two bounds, such as a window's end and start.
 	windowed bool
-	// window is set if the table closes and expires those windows itself.
-	window *window.Spec
-	final  bool
+	// listed entries are found through lists, and not by their keys.
+	listed bool
+	// life is set if a clock closes and expires entries. A final one is shown only once it has closed.
+	life  lifetime
+	final bool
 
 	index
+	lists   lists
 	heads   []head
 	accs    []function.Accumulator
 	changed []int32
@@ -58,10 +63,11 @@ type rowSource interface {
 	values(n int, keysOnly bool) ([]value.Value, error)
 	// headers returns those of the record that last changed an entry.
 	headers(n int) []kafka.Header
-	// recall brings an entry into memory.
-	recall(key []byte) error
-	// forget drops whatever refers to entries by number.
-	forget()
+}
+
+type lifetime interface {
+	ClosesAt(end int64) int64
+	ExpiresAt(start, end int64) int64
 }
 
 type head struct {
@@ -71,16 +77,18 @@ type head struct {
 
 type flags uint8
 
-// The first three are stored.
+// The first four are stored.
 const (
 	visible flags = 1 << iota // the next stage has its row
 	closed                    // its window takes no more rows
 	timed                     // it has a timer on disk
+	matched                   // a join has paired it
 	stored                    // it is on disk
+	dirty                     // it differs from what is on disk
 	changed                   // it is in table.changed
 	deleted
 
-	storedFlags = visible | closed | timed
+	storedFlags = visible | closed | timed | matched
 )
 
 func (t *table) init(ctx *Context, p *plan.Keyed, rows rowSource, prefix byte, next Stage) error {
@@ -132,16 +140,20 @@ func (t *table) grow(n int) {
 
 // touch notes that an entry has to be published.
 func (t *table) touch(n int) {
-	if h := &t.heads[n]; h.flags&changed == 0 {
-		h.flags |= changed
+	h := &t.heads[n]
+	if h.flags&changed == 0 && t.follows {
 		t.changed = append(t.changed, int32(n))
 	}
+	h.flags |= changed | dirty
 }
 
 // flush closes the windows that a clock has reached, and publishes what has changed.
 func (t *table) flush(clock function.Position) error {
-	if clock.Clock > t.clock.Clock {
+	if t.life != nil && clock.Clock > t.clock.Clock {
 		t.clock = clock
+		if t.ctx.Delta != nil {
+			t.writeMarks(t.ctx.Delta)
+		}
 	}
 	// A window is shown as it last was before it is forgotten.
 	if !t.final {
@@ -173,7 +185,7 @@ func (t *table) publish(n int) error {
 	h.flags &^= changed
 	var shown []value.Value
 	var err error
-	if h.flags&deleted == 0 && (!t.final || h.flags&closed != 0) {
+	if !t.silent && h.flags&(deleted|matched) == 0 && (!t.final || h.flags&closed != 0) {
 		shown, err = t.emit(n, false)
 	}
 	switch {
@@ -213,7 +225,7 @@ func (t *table) end() error {
 	}
 	order := make([]int32, 0, t.len())
 	for n, h := range t.heads {
-		if h.flags&deleted == 0 {
+		if h.flags&(deleted|matched) == 0 {
 			order = append(order, int32(n))
 		}
 	}
@@ -227,7 +239,7 @@ func (t *table) end() error {
 }
 
 func (t *table) size() int {
-	size := t.index.size() + 20*len(t.heads) + 16*len(t.timers.Items)
+	size := t.index.size() + t.lists.size() + 24*len(t.heads) + 16*len(t.timers.Items)
 	for _, acc := range t.accs {
 		size += acc.Size()
 	}
@@ -243,5 +255,5 @@ func (t *table) evict() {
 	for _, acc := range t.accs {
 		acc.Reset()
 	}
-	t.rows.forget()
+	t.lists.reset()
 }

@@ -16,10 +16,14 @@ const (
 	Late
 	Skipped
 	Error
+	// Unmatched is a row that a join found nothing for. One of a table, or one that waits, may yet be taken off the count.
+	Unmatched
 	faults
 )
 
-func (f Fault) String() string { return [faults]string{"undecodable", "late", "skipped", "error"}[f] }
+func (f Fault) String() string {
+	return [faults]string{"undecodable", "late", "skipped", "error", "unmatched"}[f]
+}
 
 // problemsKept is how many records of each fault a Tally describes.
 const problemsKept = 3
@@ -35,6 +39,7 @@ type Tally struct {
 
 // A Problem is one record with a fault.
 type Problem struct {
+	Input     int    `json:"input"`
 	Partition int32  `json:"partition"`
 	Offset    int64  `json:"offset"`
 	Reason    string `json:"reason"`
@@ -44,7 +49,8 @@ type Problem struct {
 func (t *Tally) Add(fault Fault, at function.Position, n int64, reason func() string) {
 	t.Counts[fault] += n
 	if len(t.Problems[fault]) < problemsKept {
-		t.Problems[fault] = append(t.Problems[fault], Problem{at.Partition, at.Offset, reason()})
+		input, partition := SplitPartition(at.Partition)
+		t.Problems[fault] = append(t.Problems[fault], Problem{input, partition, at.Offset, reason()})
 	}
 }
 

@@ -36,14 +36,14 @@ func (ts *timers) first() int64 {
 }
 
 func (t *table) due(n int) int64 {
-	if t.window == nil || !t.follows {
+	if t.life == nil {
 		return window.Never
 	}
 	start, end := t.bounds(t.index.key(n))
 	if t.final && t.heads[n].flags&closed == 0 {
-		return t.window.ClosesAt(end)
+		return t.life.ClosesAt(end)
 	}
-	return t.window.ExpiresAt(start, end)
+	return t.life.ExpiresAt(start, end)
 }
 
 func (t *table) schedule(n int) {
@@ -53,7 +53,7 @@ func (t *table) schedule(n int) {
 }
 
 func (t *table) timerKey(at int64, key []byte) []byte {
-	t.key = append(value.AppendIntKey(append(t.key[:0], timerPrefix), at), key...)
+	t.key = append(value.AppendIntKey(append(t.key[:0], timerPrefix, t.prefix), at), key...)
 	return t.key
 }
 
@@ -66,12 +66,12 @@ func (t *table) dropTimer(d *state.Delta, n int) {
 
 // overdue reports whether the last flush left timers for the next.
 func (t *table) overdue() bool {
-	return t.timers.first() != window.Never && t.timers.first() <= t.clock.Clock
+	return t.life != nil && t.timers.first() != window.Never && t.timers.first() <= t.clock.Clock
 }
 
 // fireTimers closes or forgets the windows whose time has come, earliest first.
 func (t *table) fireTimers() error {
-	if t.window == nil || !t.overdue() {
+	if !t.overdue() {
 		return nil
 	}
 	if err := t.recallDue(); err != nil {
@@ -104,7 +104,7 @@ func (t *table) fire(d *state.Delta, due timer) error {
 		return nil
 	}
 	t.dropTimer(d, n)
-	if t.final && h.flags&closed == 0 {
+	if h.flags |= dirty; t.final && h.flags&closed == 0 {
 		h.flags |= closed
 		t.schedule(n)
 	} else {
@@ -120,18 +120,18 @@ func (t *table) recallDue() error {
 	if t.timers.cold > t.clock.Clock {
 		return nil
 	}
-	from, before := value.AppendIntKey([]byte{timerPrefix}, t.timers.cold), t.len()
+	from, before := value.AppendIntKey([]byte{timerPrefix, t.prefix}, t.timers.cold), t.len()
 	t.timers.cold = window.Never
 	return t.space.Read(func(c *state.Cursor) error {
-		return c.Scan(from, []byte{timerPrefix + 1}, func(key, _ []byte) error {
-			if len(key) < 9+boundsSize {
+		return c.Scan(from, []byte{timerPrefix, t.prefix + 1}, func(key, _ []byte) error {
+			if len(key) < 10+boundsSize {
 				return value.ErrDamaged
 			}
-			if at := value.IntKey(key[1:]); at > t.clock.Clock || t.len()-before >= recallLimit {
+			if at := value.IntKey(key[2:]); at > t.clock.Clock || t.len()-before >= recallLimit {
 				t.timers.cold = at
 				return state.ErrStop
 			}
-			return t.rows.recall(key[9:])
+			return t.recall(key[10:])
 		})
 	})
 }

@@ -54,7 +54,7 @@ func (b *block) isBound(e parser.Expr) bool {
 // groupKey returns the item that an alias or a position in GROUP BY stands for.
 // As in ksqlDB, a number is a constant, unless that would leave its item with no meaning.
 func (b *block) groupKey(e parser.Expr) parser.Expr {
-	if c, ok := e.(*parser.Column); ok && c.Source == nil && b.input.find(c) == nil {
+	if c, ok := e.(*parser.Column); ok && c.Source == nil && b.input.matches(c) == nil {
 		if i := b.itemNamed(c.Name.Name); i >= 0 {
 			return b.items[i].expr
 		}
@@ -103,7 +103,7 @@ func (b *block) aggregate() (err error) {
 		if step.Window, err = b.window(); err != nil {
 			return err
 		}
-		b.query.Scan.NeedsTime = true
+		needTime(b.flow)
 	}
 	step.shape = b.describeGroups()
 	step.Keyed = b.keyedStep(step.shape)

@@ -71,7 +71,10 @@ func insertColumns(i *parser.InsertValues, target *catalog.Source, columns []col
 		}
 		return columns[:len(columns)-1], nil
 	}
-	r := &relation{name: target.Name, columns: columns, loose: target.ValueFormat.Strict}
+	r := &relation{name: target.Name, columns: columns, parts: []*part{{name: target.Name, loose: target.ValueFormat.Strict}}}
+	for i := range columns {
+		columns[i].part = r.parts[0]
+	}
 	var given []column
 	for _, name := range i.Columns {
 		reference := &parser.Column{Span: name.Span, Name: name}

@@ -49,11 +49,14 @@ func (b *block) expandStar(star *parser.Star, names *namer) error {
 		return b.input.unknownQualifier(star.Source)
 	}
 	var oldKeys []item
-	for _, c := range b.input.columns {
-		bound := c.key && c.instant
-		it := item{ref(star, c.Name), c.Name}
+	for _, c := range b.input.starColumns(star.Source) {
+		it := item{b.input.ref(star, c), c.Name}
+		joined, bound := len(b.input.parts) > 1, c.key && c.instant
+		if joined && c.part != nil {
+			it.name = c.part.label() + "_" + c.Name
+		}
 		switch {
-		case c.hidden, bound && b.kind == Persistent:
+		case bound && b.kind == Persistent && !joined:
 		case c.key && b.PartitionBy != nil:
 			oldKeys = append(oldKeys, it)
 		default:
@@ -62,6 +65,16 @@ func (b *block) expandStar(star *parser.Star, names *namer) error {
 	}
 	b.items = append(b.items, oldKeys...)
 	return nil
+}
+
+// starColumns returns the columns of *, or of one input's.
+func (r *relation) starColumns(qualifier *parser.Ident) (columns []*column) {
+	for i := range r.columns {
+		if c := &r.columns[i]; !c.hidden && (qualifier == nil || c.part == r.partNamed(qualifier)) {
+			columns = append(columns, c)
+		}
+	}
+	return columns
 }
 
 func (b *block) expandStruct(star *parser.Star, names *namer) error {
@@ -76,7 +89,7 @@ func (b *block) expandStruct(star *parser.Star, names *namer) error {
 		return parser.Errorf(star, "->* needs a STRUCT, and this is %s", e.Type)
 	}
 	for _, f := range e.Type.Fields {
-		field := &parser.Field{Span: star.Span, X: star.X, Name: ref(star, f.Name).Name}
+		field := &parser.Field{Span: star.Span, X: star.X, Name: ident(star, f.Name)}
 		b.items = append(b.items, item{field, names.name(field)})
 	}
 	return nil
@@ -120,10 +133,14 @@ func (n *namer) name(e parser.Expr) string {
 	var name string
 	switch e := e.(type) {
 	case *parser.Column:
-		if c := n.input.find(e); c != nil {
+		switch c := n.input.find(e); {
+		case c == nil:
+			return e.Name.Name
+		case c.part != nil && slices.ContainsFunc(n.input.columns, func(other column) bool { return other.Name == c.Name && other.part != nil && other.part != c.part }):
+			return c.part.label() + "_" + c.Name
+		default:
 			return c.Name
 		}
-		return e.Name.Name
 	case *parser.Field:
 		name = e.Name.Name
 		for i := 1; n.taken[name]; i++ {

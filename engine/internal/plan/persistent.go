@@ -92,8 +92,13 @@ func Keep(table *catalog.Source, env *Env) (*Query, error) {
 // Resume plans a stored query again.
 func Resume(stored *catalog.Query) (*Query, error) {
 	env := &Env{
-		Source: func(parser.Ident) (*catalog.Source, error) { return stored.Input, nil },
-		Types:  stored.Types, Settings: stored.Settings,
+		Source: func(name parser.Ident) (*catalog.Source, error) {
+			if source := stored.Reads(name.Name); source != nil {
+				return source, nil
+			}
+			return nil, fmt.Errorf("the stored query lacks its input %s", name.Name)
+		},
+		Types: stored.Types, Settings: stored.Settings,
 	}
 	statement, err := parser.Parse(stored.SQL)
 	if err != nil {
@@ -130,7 +135,7 @@ func (q *Query) WriteTo(s *catalog.Source) (err error) {
 // planSink plans a persistent query, and returns the columns and window of what it gives.
 func planSink(s *parser.Select, name string, env *Env) (*block, *catalog.Source, error) {
 	q := &Query{Kind: Persistent, Settings: env.Settings}
-	b, err := planBlock(s, q, env, nil)
+	b, err := planBlock(s, q, &q.Flow, env, nil)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -152,7 +157,7 @@ func planSink(s *parser.Select, name string, env *Env) (*block, *catalog.Source,
 			sink.Window.Advance, sink.Window.Zone = q.Window.Advance, b.Window.Zone.Text
 		}
 	case q.Sink.SameKey && b.keys > 0:
-		sink.Window = b.input.source.Window
+		sink.Window = b.input.window
 	}
 	return b, sink, nil
 }
@@ -195,10 +200,10 @@ func (b *block) sinkKeys() (keys []parser.Expr, needed bool) {
 	case b.PartitionBy != nil:
 		return slices.DeleteFunc(slices.Clone(b.PartitionBy), isNull), true
 	}
-	for _, f := range b.input.source.Keys {
-		keys = append(keys, ref(b.Select, f.Name))
+	for _, slots := range b.input.keys {
+		keys = append(keys, b.input.ref(b.Select, b.input.at(slots[0])))
 	}
-	return keys, b.input.source.Table
+	return keys, b.input.table || b.flow.Join != nil
 }
 
 func describeColumns(s *catalog.Source) string {
@@ -236,7 +241,9 @@ func CheckReplace(old, next *catalog.Source, oldQuery, nextQuery *Query) error {
 		what = "its columns, other than by adding some at the end"
 	case oldQuery == nil:
 		return nil
-	case nextQuery == nil || oldQuery.Scan.Source.Name != nextQuery.Scan.Source.Name:
+	case oldQuery.Join != nil:
+		what = "a query with a join, whose state holds only the columns that it uses"
+	case nextQuery == nil || nextQuery.Join != nil || oldQuery.Scan.Source.Name != nextQuery.Scan.Source.Name:
 		what = "what it reads"
 	case oldQuery.stateShape() != nextQuery.stateShape():
 		what = "its groups, windows or aggregates, or the WHERE of an aggregate over a table"

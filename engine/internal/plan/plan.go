@@ -1,7 +1,7 @@
 // Package plan turns a statement into a typed list of steps.
 //
-// Every kind of query is planned by the same code: a scan, then steps, each of
-// which takes the rows of the one before. Names are resolved, types checked and
+// Every kind of query is planned by the same code: a scan or a join, then steps, each
+// of which takes the rows of the one before. Names are resolved, types checked and
 // expressions compiled here, so a plan that was made can run. Plans are never
 // changed once made. The package does no I/O: it asks its Env for sources.
 package plan
@@ -44,9 +44,7 @@ func (k Kind) Continuous() bool { return k >= Push }
 // A Query is a plan.
 type Query struct {
 	Kind Kind
-	// Scan is nil if there is no FROM: then the input is one empty row.
-	Scan  *Scan
-	Steps []Step
+	Flow
 	// Columns describes the first values of each row that the last step gives.
 	Columns []Column
 	// Updates is set if the result of a continuous query is a table.
@@ -56,6 +54,48 @@ type Query struct {
 	Final    bool
 	Sink     *Sink
 	Settings settings.Settings
+
+	blocks int
+}
+
+// A Flow is where rows come from, and the steps that they then take. It has a Scan
+// or a Join; with neither, as when there is no FROM, its input is one empty row.
+type Flow struct {
+	Scan  *Scan
+	Join  *Join
+	Steps []Step
+}
+
+// Scans returns the scans that feed a flow, from left to right.
+func (f *Flow) Scans() []*Scan {
+	switch {
+	case f.Join != nil:
+		return append(f.Join.Left.Scans(), f.Join.Right.Scans()...)
+	case f.Scan != nil:
+		return []*Scan{f.Scan}
+	}
+	return nil
+}
+
+// Inputs returns a query's scans in the order that settles ties in time: tables first.
+func (q *Query) Inputs() []*Scan {
+	var tables, streams []*Scan
+	for _, scan := range q.Scans() {
+		if scan.Source.Table {
+			tables = append(tables, scan)
+		} else {
+			streams = append(streams, scan)
+		}
+	}
+	return append(tables, streams...)
+}
+
+// Sources returns what the Inputs read.
+func (q *Query) Sources() (sources []*catalog.Source) {
+	for _, scan := range q.Inputs() {
+		sources = append(sources, scan.Source)
+	}
+	return sources
 }
 
 // A Column is one column of a result.
@@ -108,6 +148,8 @@ type Keyed struct {
 // Latest keeps the last row for each key of a table.
 type Latest struct {
 	Keyed
+	// Width is that of the rows.
+	Width    int
 	KeySlots []int
 	Windowed bool
 	// Retracts makes it pass on each change at once, as the old row retracted and the new one added.
@@ -192,18 +234,29 @@ type Sink struct {
 
 // Explain describes the plan, a line for each step in the order that rows take.
 func (q *Query) Explain() []string {
-	lines := []string{[...]string{"snapshot", "pull", "push", "persistent"}[q.Kind] + " query"}
-	if q.Scan != nil {
-		lines = append(lines, q.Scan.explain()...)
-	}
-	for _, step := range q.Steps {
-		lines = append(lines, step.explain())
-	}
+	lines := q.Flow.explain()
 	if q.Sink != nil && !q.Sink.Local {
 		lines = append(lines, "write topic "+q.Sink.Source.Topic+" as "+formatsOf(q.Sink.Source))
 	}
-	for i := range lines[1:] {
-		lines[i+1] = "  " + lines[i+1]
+	return append([]string{[...]string{"snapshot", "pull", "push", "persistent"}[q.Kind] + " query"}, indented(lines)...)
+}
+
+func (f *Flow) explain() (lines []string) {
+	switch {
+	case f.Scan != nil:
+		lines = f.Scan.explain()
+	case f.Join != nil:
+		lines = append(append(f.Join.Left.explain(), f.Join.explain()+", with:"), indented(f.Join.Right.explain())...)
+	}
+	for _, step := range f.Steps {
+		lines = append(lines, step.explain())
+	}
+	return lines
+}
+
+func indented(lines []string) []string {
+	for i := range lines {
+		lines[i] = "  " + lines[i]
 	}
 	return lines
 }

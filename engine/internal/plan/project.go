@@ -58,10 +58,11 @@ func (b *block) identifies(e parser.Expr) bool {
 		return b.isGroupKey(e)
 	}
 	ref, ok := e.(*parser.Column)
-	if !ok || b.input.source == nil || !b.input.source.Table {
+	if !ok || !b.input.table {
 		return false
 	}
-	return b.input.find(ref).key
+	c := b.input.find(ref)
+	return c.key && (len(b.input.parts) == 1 || b.input.isKey(c))
 }
 
 // withAliases returns the scope in which a name that is no column may be that of a select item.

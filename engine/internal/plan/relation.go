@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,18 +15,38 @@ import (
 
 // A relation is the columns that FROM gives.
 type relation struct {
+	name    string
+	columns []column
+	width   int // of its rows
+	// source is the leftmost stream, table or topic. It is nil for a subquery.
+	source *catalog.Source
+	// table is set if its rows replace one another by key.
+	table bool
+	// keys holds, for each part of its key, the columns that have its value: the first always, and
+	// any others in the rows that a join matched.
+	keys   [][]int
+	window *catalog.Window
+	// parts are the inputs of a join, or else the relation itself.
+	parts []*part
+}
+
+// A part is one stream, table, topic or subquery in a FROM.
+type part struct {
 	name, alias string
-	source      *catalog.Source // nil for a subquery
-	columns     []column
-	used        []bool // by slot
 	// loose lets a name match whatever its case: the user did not choose these names.
 	loose bool
+	bare  bool
 }
+
+func (p *part) label() string { return cmp.Or(p.alias, p.name) }
 
 type column struct {
 	value.Field
 	slot                 int
 	key, hidden, instant bool
+	// part is nil for a column that a join adds.
+	part *part
+	used *bool
 }
 
 func (c *column) expr() expr.Expr {
@@ -37,26 +58,65 @@ func (c *column) expr() expr.Expr {
 // shortNames may be used for the raw parts of a bare topic's records.
 var shortNames = map[string]string{"KEY": "ROWKEY", "VALUE": "ROWVALUE", "HEADERS": "ROWHEADERS"}
 
-func (r *relation) named(qualifier *parser.Ident) bool {
-	return qualifier == nil || qualifier.Name == r.alias || qualifier.Name == r.name || r.loose && strings.EqualFold(qualifier.Name, r.name)
+// partNamed returns the input that a qualifier means, or nil.
+func (r *relation) partNamed(qualifier *parser.Ident) *part {
+	for _, test := range []func(*part) bool{
+		func(p *part) bool { return p.label() == qualifier.Name },
+		func(p *part) bool {
+			return p.name == qualifier.Name || p.loose && strings.EqualFold(p.name, qualifier.Name)
+		},
+	} {
+		if i := slices.IndexFunc(r.parts, test); i >= 0 {
+			return r.parts[i]
+		}
+	}
+	return nil
 }
 
-// find returns the column that a reference means, or nil.
-func (r *relation) find(ref *parser.Column) *column {
-	if !r.named(ref.Source) {
-		return nil
+func (r *relation) named(qualifier *parser.Ident) bool {
+	return qualifier == nil || r.partNamed(qualifier) != nil
+}
+
+// matches returns the columns that a reference may mean: at most one from each input.
+func (r *relation) matches(ref *parser.Column) (found []*column) {
+	var only *part
+	if ref.Source != nil {
+		if only = r.partNamed(ref.Source); only == nil {
+			return nil
+		}
 	}
-	tests := []func(name string) bool{func(name string) bool { return name == ref.Name.Name }}
-	if r.loose {
+	for _, p := range append([]*part{nil}, r.parts...) {
+		if c := r.findIn(p, &ref.Name); c != nil && (only == nil || only == p) {
+			if found = append(found, c); p == nil {
+				break
+			}
+		}
+	}
+	return found
+}
+
+func (r *relation) findIn(p *part, name *parser.Ident) *column {
+	tests := []func(string) bool{func(known string) bool { return known == name.Name }}
+	if p != nil && p.loose {
 		tests = append(tests,
-			func(name string) bool { return name == ref.Name.Raw },
-			func(name string) bool { return strings.EqualFold(name, ref.Name.Name) },
-			func(name string) bool { return r.source != nil && name == shortNames[ref.Name.Name] })
+			func(known string) bool { return known == name.Raw },
+			func(known string) bool { return strings.EqualFold(known, name.Name) },
+			func(known string) bool { return p.bare && known == shortNames[name.Name] })
 	}
 	for _, test := range tests {
-		if i := slices.IndexFunc(r.columns, func(c column) bool { return test(c.Name) }); i >= 0 {
-			return &r.columns[i]
+		for i := range r.columns {
+			if c := &r.columns[i]; c.part == p && test(c.Name) {
+				return c
+			}
 		}
+	}
+	return nil
+}
+
+// find returns the one column that a reference means, or nil.
+func (r *relation) find(ref *parser.Column) *column {
+	if found := r.matches(ref); len(found) == 1 {
+		return found[0]
 	}
 	return nil
 }
@@ -67,8 +127,23 @@ func (r *relation) read(ref *parser.Column) (expr.Expr, error) {
 	if c == nil {
 		return expr.Expr{}, r.unknown(ref)
 	}
-	r.used[c.slot] = true
+	if c.used != nil {
+		*c.used = true
+	}
 	return c.expr(), nil
+}
+
+// ref returns a reference to a column, placed at a node.
+func (r *relation) ref(at parser.Node, c *column) *parser.Column {
+	reference := &parser.Column{Span: at.Pos(), Name: ident(at, c.Name)}
+	if len(r.parts) > 1 && c.part != nil {
+		reference.Source = new(ident(at, c.part.label()))
+	}
+	return reference
+}
+
+func (r *relation) at(slot int) *column {
+	return &r.columns[slices.IndexFunc(r.columns, func(c column) bool { return c.slot == slot })]
 }
 
 func (r *relation) unknown(ref *parser.Column) error {
@@ -80,13 +155,20 @@ func (r *relation) unknown(ref *parser.Column) error {
 		}
 		return err
 	}
+	if found := r.matches(ref); len(found) > 1 {
+		return parser.Errorf(ref, "more than one input has a column %s", name).
+			WithHint("write %s or %s", parser.Format(r.ref(ref, found[0])), parser.Format(r.ref(ref, found[1])))
+	}
 	err := parser.Errorf(ref.Name, "%s has no column %s", r.name, name)
+	if ref.Source != nil {
+		err.Msg = fmt.Sprintf("%s has no column %s", r.partNamed(ref.Source).name, name)
+	}
 	switch {
 	case r.name == "":
 		err.Msg = fmt.Sprintf("there is no column %s, since there is no FROM", name)
 	case name == "WINDOWSTART" || name == "WINDOWEND":
 		return err.WithHint("window bounds come from a windowed source, or stand in SELECT, HAVING and ORDER BY of an aggregate with a WINDOW")
-	case r.source != nil && r.source.Bare != nil:
+	case len(r.parts) == 1 && r.parts[0].bare:
 		err.Hint = "its columns were inferred from a sample: DESCRIBE shows them, and ROWVALUE is the whole value"
 	default:
 		err.Hint = "its columns are " + listed(namesOf(r.columns))
@@ -109,7 +191,7 @@ func (r *relation) unknownQualifier(qualifier *parser.Ident) *parser.Error {
 func (r *relation) canonical(e parser.Expr) string {
 	return parser.FormatWith(e, func(ref *parser.Column) string {
 		if c := r.find(ref); c != nil {
-			return parser.Quote(c.Name)
+			return parser.Format(r.ref(ref, c))
 		}
 		return parser.Format(ref)
 	})
@@ -167,7 +249,6 @@ func At(node parser.Node, err error) error {
 	return err
 }
 
-// ref returns a reference to a column, placed at a node.
-func ref(at parser.Node, name string) *parser.Column {
-	return &parser.Column{Span: at.Pos(), Name: parser.Ident{Span: at.Pos(), Name: name, Raw: name, Quoted: true}}
+func ident(at parser.Node, name string) parser.Ident {
+	return parser.Ident{Span: at.Pos(), Name: name, Raw: name}
 }

@@ -52,8 +52,10 @@ var HeadersType = value.ArrayType(value.StructType(
 func newScan(source *catalog.Source) (*Scan, *relation, error) {
 	scan := &Scan{Source: source}
 	scan.Used = make([]bool, scan.ValueSlot()+len(source.Values))
-	r := &relation{name: source.Name, source: source, used: scan.Used, loose: source.ValueFormat.Strict || source.Bare != nil}
+	r := &relation{name: source.Name, source: source, width: len(scan.Used), table: source.Table, window: source.Window}
+	r.parts = []*part{{name: source.Name, loose: source.ValueFormat.Strict, bare: source.Bare != nil}}
 	for i, f := range source.Keys {
+		r.keys = append(r.keys, []int{SlotKeys + i})
 		r.columns = append(r.columns, column{Field: f, slot: SlotKeys + i, key: true, hidden: source.Bare != nil && !source.Bare.Keyed})
 	}
 	if source.Window != nil {
@@ -76,6 +78,9 @@ func newScan(source *catalog.Source) (*Scan, *relation, error) {
 	pseudo("ROWTIME", value.BigintType, SlotTime)
 	pseudo("ROWPARTITION", value.IntType, SlotPartition)
 	pseudo("ROWOFFSET", value.BigintType, SlotOffset)
+	for i := range r.columns {
+		r.columns[i].part, r.columns[i].used = r.parts[0], &scan.Used[r.columns[i].slot]
+	}
 
 	var err error
 	if scan.Time, err = timeColumn(source, r.columns); scan.Time != nil {

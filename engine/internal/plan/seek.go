@@ -18,7 +18,7 @@ type Seek struct {
 
 func (b *block) seek() Seek {
 	// Kafka can find a record's own time, but not one in a column.
-	recordTime := b.query.Scan.Time == nil
+	recordTime := b.flow.Scan.Time == nil
 	boxes := b.boxes(func(c *column) bool {
 		return c.slot == SlotPartition || c.slot == SlotOffset || c.slot == SlotTime && recordTime
 	})
@@ -83,6 +83,11 @@ type KeyRange struct {
 
 // PastKeys sorts after anything that can follow a part of a key.
 const PastKeys = "\xff\xff\xff\xff\xff\xff\xff\xff\xff"
+
+// wholeTable returns the lookup of every row.
+func wholeTable() *Lookup {
+	return &Lookup{Ranges: []KeyRange{{To: []byte(PastKeys)}}, FirstEnd: math.MinInt64, LastEnd: math.MaxInt64}
+}
 
 func (b *block) lookup() *Lookup {
 	source := b.input.source

@@ -17,15 +17,21 @@ func Select(s *parser.Select, env *Env) (*Query, error) {
 	if s.Emit != parser.EmitNone {
 		q.Kind = Push
 	}
-	b, err := planBlock(s, q, env, nil)
+	b, err := planBlock(s, q, &q.Flow, env, nil)
 	if err != nil {
 		return nil, err
 	}
-	if scan := q.Scan; scan != nil && scan.Lookup != nil && (scan.Used[SlotPartition] || scan.Used[SlotOffset]) {
-		return nil, parser.Errorf(s, "the rows of %s come from its state, where they have no ROWPARTITION or ROWOFFSET", scan.Source.Name).
-			WithHint("add EMIT CHANGES to read its topic")
-	}
 	q.Columns = b.columns
+	scans := q.Scans()
+	for _, scan := range scans {
+		if scan.Lookup != nil && (scan.Used[SlotPartition] || scan.Used[SlotOffset]) {
+			return nil, parser.Errorf(s, "the rows of %s come from its state, where they have no ROWPARTITION or ROWOFFSET", scan.Source.Name).
+				WithHint("add EMIT CHANGES to read its topic")
+		}
+	}
+	if q.Kind == Snapshot && scans != nil && !slices.ContainsFunc(scans, func(scan *Scan) bool { return !scan.Source.Table }) {
+		q.Kind = Pull
+	}
 	return q, nil
 }
 
@@ -33,6 +39,7 @@ func Select(s *parser.Select, env *Env) (*Query, error) {
 type block struct {
 	*parser.Select
 	query *Query
+	flow  *Flow
 	env   *Env
 	kind  Kind // Snapshot stands for Pull too
 
@@ -54,13 +61,13 @@ type block struct {
 	columns []Column
 }
 
-func planBlock(s *parser.Select, q *Query, env *Env, with []parser.NamedQuery) (*block, error) {
-	b := &block{Select: s, query: q, env: env, kind: q.Kind, computed: map[string]expr.Expr{}}
+func planBlock(s *parser.Select, q *Query, flow *Flow, env *Env, with []parser.NamedQuery) (*block, error) {
+	b := &block{Select: s, query: q, flow: flow, env: env, kind: q.Kind, computed: map[string]expr.Expr{}}
 	b.scope = env.scope(!b.kind.Continuous())
 	b.scope.Resolve = b.resolveInput
 	for _, step := range []func() error{
 		func() error { return b.from(slices.Concat(with, s.With)) },
-		b.expandItems, b.findGroups, b.checkClauses, b.shapeSink,
+		b.expandItems, b.findGroups, b.checkClauses, b.useJoinKeys, b.shapeSink,
 		b.where, b.explode, b.aggregate, b.analyse, b.project,
 	} {
 		if err := step(); err != nil {
@@ -78,68 +85,10 @@ func (env *Env) scope(finite bool) *expr.Scope {
 	return s
 }
 
-func (b *block) add(step Step) { b.query.Steps = append(b.query.Steps, step) }
-
-func (b *block) from(with []parser.NamedQuery) (err error) {
-	if b.From == nil {
-		b.input = &relation{}
-		return nil
-	}
-	inner, name := b.From.Query, "the subquery"
-	for i := len(with) - 1; inner == nil && i >= 0; i-- {
-		if with[i].Name.Name == b.From.Name.Name {
-			inner, name, with = with[i].Query, with[i].Name.Name, with[:i]
-		}
-	}
-	if inner != nil {
-		err = b.fromSubquery(inner, name, with)
-	} else {
-		err = b.fromSource()
-	}
-	if err != nil {
-		return err
-	}
-	if b.From.Alias != nil {
-		b.input.alias = b.From.Alias.Name
-	}
-	b.width = len(b.input.used)
-	return nil
-}
-
-func (b *block) fromSubquery(s *parser.Select, name string, with []parser.NamedQuery) error {
-	if b.kind.Continuous() || s.Emit != parser.EmitNone {
-		return parser.Errorf(b.From, "subqueries and WITH are for queries that end").
-			WithHint("leave out EMIT, or keep the inner query as a stream or table with CREATE ... AS SELECT")
-	}
-	inner, err := planBlock(s, b.query, b.env, with)
-	if err != nil {
-		return err
-	}
-	b.input = &relation{name: name, used: make([]bool, len(inner.columns)), loose: inner.input.loose}
-	for i, c := range inner.columns {
-		b.input.columns = append(b.input.columns, column{Field: c.Field, slot: i, instant: c.Instant})
-	}
-	return nil
-}
-
-func (b *block) fromSource() error {
-	source, err := b.env.Source(b.From.Name)
-	if err != nil {
-		return err
-	}
-	if b.query.Scan, b.input, err = newScan(source); err != nil {
-		return At(b.From, err)
-	}
-	if source.Table && !b.kind.Continuous() {
-		b.query.Kind = Pull
-	}
-	return nil
-}
+func (b *block) add(step Step) { b.flow.Steps = append(b.flow.Steps, step) }
 
 // overTable reports whether the block reads a table's changes as they come.
-func (b *block) overTable() bool {
-	return b.kind.Continuous() && b.input.source != nil && b.input.source.Table
-}
+func (b *block) overTable() bool { return b.kind.Continuous() && b.input.table }
 
 func (b *block) keyedStep(text string) Keyed {
 	return Keyed{note: note(text), Eager: b.kind.Continuous() && b.env.Settings.Get(settings.Cache) == "0"}
@@ -155,44 +104,29 @@ func (b *block) where() error {
 		}
 		filter = &Filter{note("keep rows where " + parser.Format(b.Where)), condition}
 	}
-	source, scan := b.input.source, b.query.Scan
-	switch {
-	case source == nil:
-	case !source.Table:
-		scan.KeepsNull = b.kind == Persistent && b.groups == nil
-		if !b.kind.Continuous() {
-			scan.Seek = b.seek()
+	switch scan := b.flow.Scan; {
+	case b.overTable():
+		latest := b.latest(b.flow, b.input)
+		if latest.Retracts = b.groups != nil; !latest.Retracts {
+			b.keyed = &latest.Keyed
 		}
-	case !b.kind.Continuous() && b.env.Kept(source.Name):
-		scan.Lookup = b.lookup()
-	default:
-		latest := b.latest()
 		if b.keyed != nil && filter != nil {
 			// A row that stops passing the filter has to be deleted, which takes its old state.
 			latest.Condition, latest.note = &filter.Condition, latest.note+"; "+filter.note
 			filter = nil
 		}
+	case scan == nil || b.input.source == nil:
+	case b.kind.Continuous():
+		scan.KeepsNull = b.kind == Persistent && b.groups == nil
+	case scan.Lookup != nil:
+		scan.Lookup = b.lookup()
+	case !b.input.table:
+		scan.Seek = b.seek()
 	}
 	if filter != nil {
 		b.add(filter)
 	}
 	return nil
-}
-
-func (b *block) latest() *Latest {
-	source := b.input.source
-	latest := &Latest{Keyed: b.keyedStep("keep the latest row for each key"), Windowed: source.Window != nil}
-	latest.Retracts = b.overTable() && b.groups != nil
-	for i := range source.Keys {
-		latest.KeySlots = append(latest.KeySlots, SlotKeys+i)
-		b.input.used[SlotKeys+i] = true
-	}
-	if b.overTable() && !latest.Retracts {
-		b.keyed = &latest.Keyed
-	}
-	b.query.Scan.KeepsNull = true
-	b.add(latest)
-	return latest
 }
 
 // resolveInput gives meaning to the names in an expression over input rows.

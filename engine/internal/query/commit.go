@@ -7,31 +7,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"tumble/engine/internal/catalog"
-	"tumble/engine/internal/function"
 	"tumble/engine/internal/kafka"
 	"tumble/engine/internal/operator"
 	"tumble/engine/internal/plan"
 	"tumble/engine/internal/settings"
 	"tumble/engine/internal/value"
 	"tumble/state"
-	"tumble/window"
 )
 
 // A checkpoint is what a query stores beside its groups. Its JSON is a stored format.
 type checkpoint struct {
-	TopicID    string     `json:"topicId"`
-	Partitions []position `json:"partitions"`
-	// Closed is the clock that has closed windows.
-	Closed function.Position `json:"closed"`
-	Tally  operator.Tally    `json:"tally"`
+	// TopicIDs and Positions are by input.
+	TopicIDs  []string       `json:"topicIds"`
+	Positions [][]position   `json:"positions"`
+	Tally     operator.Tally `json:"tally"`
 }
 
-var (
-	checkpointKey = []byte{'M'}
-	noClock       = function.Position{Clock: window.NoTime}
-)
+var checkpointKey = []byte{'M'}
 
 func (c *checkpoint) put(d *state.Delta) error {
 	text, err := json.Marshal(c)
@@ -96,7 +91,7 @@ func (c *committer) open(ctx context.Context, q *plan.Query) error {
 
 func (c *committer) committed(ctx context.Context, s seal) (bool, error) {
 	client, sink := c.runtime.Kafka, c.stored.Sink.Topic
-	epoch, found, err := client.CommittedMetadata(ctx, c.group, c.stored.Input.Topic, 0)
+	epoch, found, err := client.CommittedMetadata(ctx, c.group, c.stored.Inputs[0].Topic, 0)
 	if err != nil || found {
 		return epoch == s.Epoch, err
 	}
@@ -123,7 +118,7 @@ func (c *committer) committed(ctx context.Context, s seal) (bool, error) {
 }
 
 // commit returns the last offsets that it wrote.
-func (c *committer) commit(ctx context.Context, delta *state.Delta, records []kafka.Outgoing, positions []position) (written map[int32]int64, err error) {
+func (c *committer) commit(ctx context.Context, delta *state.Delta, records []kafka.Outgoing, positions [][]position) (written map[int32]int64, err error) {
 	if len(records) == 0 {
 		return nil, c.space.Commit(delta)
 	}
@@ -136,9 +131,14 @@ func (c *committer) commit(ctx context.Context, delta *state.Delta, records []ka
 		return written, err
 	}
 	s := seal{Epoch: rand.Text(), Partition: records[len(records)-1].Partition}
-	offsets := make([]kafka.SourceOffset, len(positions))
-	for i, p := range positions {
-		offsets[i] = kafka.SourceOffset{Topic: c.stored.Input.Topic, Partition: int32(i), Offset: p.Next}
+	var offsets []kafka.SourceOffset
+	for input, source := range c.stored.Inputs {
+		if slices.ContainsFunc(offsets, func(o kafka.SourceOffset) bool { return o.Topic == source.Topic }) {
+			continue // a group has one offset for a topic that is read twice
+		}
+		for i, p := range positions[input] {
+			offsets = append(offsets, kafka.SourceOffset{Topic: source.Topic, Partition: int32(i), Offset: p.Next})
+		}
 	}
 	err = c.steps(
 		step{"written", write},

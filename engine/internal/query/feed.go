@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -33,6 +34,7 @@ func newPosition(offset int64) position { return position{Next: offset, Clock: w
 
 type partition struct {
 	position
+	input  *input
 	number int32
 	// fetched is where the queue ends; stable and end are the log's, or the span's.
 	fetched, stable, end int64
@@ -49,40 +51,48 @@ type partition struct {
 // lagging reports whether records that are not here yet may come before those that are.
 func (p *partition) lagging() bool { return len(p.queue) == 0 && p.fetched < p.stable }
 
-// A feed reads a topic through lanes, and gives a pipeline their batches.
+// An input is one topic of a query.
+type input struct {
+	*operator.Input
+	// number is its place among the plan's inputs.
+	number     int
+	partitions []*partition
+	spare      sync.Pool
+}
+
+// A feed reads topics through lanes, and gives a pipeline their batches.
 type feed struct {
 	runtime  *Runtime
 	plan     *plan.Query
-	parallel []plan.Step
-	fold     *plan.Aggregate
 	pipeline *operator.Pipeline
 	tally    *operator.Tally
+	inputs   []*input
 	// ordered merges partitions by their clocks. Partials need that only to bound how many windows are open.
 	ordered bool
 
-	partitions []*partition
+	partitions []*partition // of every input
 	ready      operator.Heap[*partition]
 	lagging    int
 
 	inbox   chan *batch
-	spare   sync.Pool
 	lanes   []*lane
 	ctx     context.Context
 	cancel  context.CancelFunc
 	running sync.WaitGroup
 }
 
-// newFeed builds the pipeline of a query that ends in a stage. It reads nothing yet.
-func (r *Runtime) newFeed(ctx context.Context, q *plan.Query, shared *operator.Context, last operator.Stage) (f *feed, err error) {
-	f = &feed{runtime: r, plan: q, tally: shared.Tally, inbox: make(chan *batch, 4)}
-	f.parallel, f.fold = operator.Split(q)
-	f.ordered = f.fold == nil || q.Window != nil
-	f.ready.Less = func(a, b *partition) bool { return a.head.Compare(b.head) < 0 }
-	if f.pipeline, err = operator.Build(shared, q, q.Steps[len(f.parallel):], last); err != nil {
-		return nil, err
+// newFeed returns a feed for some of a pipeline's inputs. It reads nothing yet.
+func (r *Runtime) newFeed(ctx context.Context, q *plan.Query, p *operator.Pipeline, tally *operator.Tally, inputs ...*operator.Input) *feed {
+	f := &feed{runtime: r, plan: q, pipeline: p, tally: tally, inbox: make(chan *batch, 4)}
+	for number, scan := range q.Inputs() {
+		if i := slices.IndexFunc(inputs, func(in *operator.Input) bool { return in.Scan == scan }); i >= 0 {
+			f.inputs = append(f.inputs, &input{Input: inputs[i], number: number})
+			f.ordered = inputs[i].Fold == nil || q.Window != nil
+		}
 	}
+	f.ready.Less = func(a, b *partition) bool { return a.head.Compare(b.head) < 0 }
 	f.ctx, f.cancel = context.WithCancel(ctx)
-	return f, nil
+	return f
 }
 
 func (f *feed) close() {
@@ -91,12 +101,12 @@ func (f *feed) close() {
 }
 
 // read starts on more partitions. A query that ends reads each up to its stable offset.
-func (f *feed) read(from []position, ranges []kafka.Range) {
+func (f *feed) read(in *input, from []position, ranges []kafka.Range) {
 	var active []*partition
 	for i, start := range from {
-		p := &partition{position: start, number: int32(len(f.partitions)), fetched: start.Next, lastRecord: time.Now()}
+		p := &partition{position: start, input: in, number: int32(len(in.partitions)), fetched: start.Next, lastRecord: time.Now()}
 		p.stable, p.end = ranges[i].Stable, ranges[i].End
-		if f.partitions = append(f.partitions, p); p.lagging() {
+		if in.partitions, f.partitions = append(in.partitions, p), append(f.partitions, p); p.lagging() {
 			f.lagging++
 		}
 		if f.plan.Kind.Continuous() || p.lagging() {
@@ -110,15 +120,15 @@ func (f *feed) read(from []position, ranges []kafka.Range) {
 }
 
 func (f *feed) startLane(partitions []*partition, all int) {
-	l := &lane{feed: f}
+	l := &lane{feed: f, input: partitions[0].input}
 	config := kafka.ReaderConfig{FetchBytes: int32(min(max(32<<20/all, 64<<10), 2<<20)), OnTrouble: l.onTrouble}
 	for _, p := range partitions {
 		to := int64(kafka.Forever)
 		if !f.plan.Kind.Continuous() {
 			to, config.Patience = p.stable, patience
 		}
-		config.Spans = append(config.Spans, kafka.Span{Topic: f.plan.Scan.Source.Topic, Partition: p.number, From: p.Next, To: to})
-		l.spans = append(l.spans, laneSpan{clock: p.clock(), counted: p.Counted, to: to})
+		config.Spans = append(config.Spans, kafka.Span{Topic: l.input.Scan.Source.Topic, Partition: p.number, From: p.Next, To: to})
+		l.spans = append(l.spans, laneSpan{partition: p, clock: p.clock(), counted: p.Counted, to: to})
 	}
 	l.reader = f.runtime.Kafka.NewReader(config)
 	for i, p := range partitions {
@@ -135,12 +145,14 @@ func (f *feed) startLane(partitions []*partition, all int) {
 }
 
 func (p *partition) clock() function.Position {
-	return function.Position{Clock: p.Clock, Partition: p.number, Offset: p.ClockBy}
+	return function.Position{Clock: p.Clock, Partition: operator.PartitionOf(p.input.number, p.number), Offset: p.ClockBy}
 }
 
-// follow reads a topic without end, and the partitions that it gains.
-func (f *feed) follow(from []position, ranges []kafka.Range) {
-	f.read(from, ranges)
+// follow reads every input without end, and the partitions that they gain.
+func (f *feed) follow(from [][]position, ranges [][]kafka.Range) {
+	for i, in := range f.inputs {
+		f.read(in, from[i], ranges[i])
+	}
 	f.learn(ranges)
 	f.running.Go(func() {
 		for tick := time.Tick(discoverEvery); ; {
@@ -150,24 +162,27 @@ func (f *feed) follow(from []position, ranges []kafka.Range) {
 			case <-tick:
 			}
 			// The lanes report a topic or a broker that is in trouble.
-			if ranges, err := f.runtime.Kafka.Ranges(f.ctx, f.plan.Scan.Source.Topic); err == nil {
+			if ranges, err := f.runtime.rangesOf(f.ctx, f.plan.Sources()); err == nil {
 				f.send(f.ctx, &batch{ranges: ranges})
 			}
 		}
 	})
 }
 
-// learn takes note of what the topic holds, and reads new partitions from their start.
-func (f *feed) learn(ranges []kafka.Range) {
-	known := min(len(f.partitions), len(ranges))
-	var from []position
-	for _, held := range ranges[known:] {
-		from = append(from, newPosition(held.Start))
+// learn takes note of what the topics hold, and reads new partitions from their start.
+func (f *feed) learn(ranges [][]kafka.Range) {
+	for i, held := range ranges {
+		in := f.inputs[i]
+		known := min(len(in.partitions), len(held))
+		for n, p := range in.partitions[:known] {
+			f.update(p, func() { p.stable, p.end = max(p.stable, held[n].Stable), max(p.end, held[n].End) })
+		}
+		var from []position
+		for _, added := range held[known:] {
+			from = append(from, newPosition(added.Start))
+		}
+		f.read(in, from, held[known:])
 	}
-	for i, p := range f.partitions[:known] {
-		f.update(p, func() { p.stable, p.end = max(p.stable, ranges[i].Stable), max(p.end, ranges[i].End) })
-	}
-	f.read(from, ranges[known:])
 }
 
 func (f *feed) send(ctx context.Context, b *batch) {
@@ -177,20 +192,20 @@ func (f *feed) send(ctx context.Context, b *batch) {
 	}
 }
 
-func (f *feed) newBatch() *batch {
-	if b, ok := f.spare.Get().(*batch); ok {
+func (in *input) newBatch() *batch {
+	if b, ok := in.spare.Get().(*batch); ok {
 		return b
 	}
-	if f.fold != nil {
-		return &batch{partial: operator.NewPartial(f.fold)}
+	if in.Fold != nil {
+		return &batch{partial: operator.NewPartial(in.Fold)}
 	}
 	return new(batch)
 }
 
-func (f *feed) recycle(b *batch) {
+func (in *input) recycle(b *batch) {
 	if b.partial != nil {
 		b.partial.Reset()
 	}
 	*b = batch{rows: b.rows[:0], values: b.values[:0], partial: b.partial}
-	f.spare.Put(b)
+	in.spare.Put(b)
 }

@@ -15,7 +15,7 @@ import (
 
 // A batch is what some consecutive records of one partition came to.
 type batch struct {
-	partition int32
+	partition *partition
 	// rows, whose values are in values; or else a partial aggregate.
 	rows    []operator.Row
 	values  []value.Value
@@ -29,13 +29,14 @@ type batch struct {
 
 	// A batch with either of these has nothing else.
 	err    error
-	ranges []kafka.Range
+	ranges [][]kafka.Range
 }
 
 // A lane fetches some partitions, and takes their records through the steps that need no other's.
 type lane struct {
 	operator.Discard
 	feed    *feed
+	input   *input
 	reader  *kafka.Reader
 	spans   []laneSpan
 	trouble atomic.Pointer[error]
@@ -49,22 +50,20 @@ type lane struct {
 }
 
 type laneSpan struct {
-	clock function.Position
+	partition *partition // only to label batches: it belongs to the query's own goroutine
+	clock     function.Position
 	// counted is the offset below which an earlier run has already tallied the records.
 	counted, to int64
 	open        *batch
 }
 
-func (l *lane) build() error {
+func (l *lane) build() (err error) {
 	var last operator.Stage = l
-	if l.feed.fold != nil {
-		l.fold = operator.NewFold(&l.ctx, l.feed.fold)
+	if l.input.Fold != nil {
+		l.fold = operator.NewFold(&l.ctx, l.input.Fold)
 		last, l.gather = l.fold, (1<<16)/len(l.spans)
 	}
-	pipeline, err := operator.Build(&l.ctx, l.feed.plan, l.feed.parallel, last)
-	if err == nil {
-		l.scanner, err = operator.NewScanner(&l.ctx, l.feed.plan.Scan, pipeline.Stage)
-	}
+	l.scanner, err = operator.NewScanner(&l.ctx, l.input.Scan, l.input.Parallel(&l.ctx, last))
 	return err
 }
 
@@ -98,7 +97,7 @@ func (l *lane) run(ctx context.Context) error {
 
 func (l *lane) read(span *laneSpan, records []kafka.Record) error {
 	if span.open == nil {
-		span.open = l.feed.newBatch()
+		span.open = l.input.newBatch()
 	}
 	b := span.open
 	l.filling, b.records = b, b.records+len(records)
@@ -129,7 +128,7 @@ func (l *lane) Push(row *operator.Row) error {
 func (l *lane) send(ctx context.Context, span *laneSpan, next int64, fetched *kafka.Batch) {
 	b := span.open
 	span.open = nil
-	b.partition, b.clock = span.clock.Partition, span.clock
+	b.partition, b.clock = span.partition, span.clock
 	b.next, b.stable, b.end = next, min(fetched.Stable, span.to), min(fetched.End, span.to)
 	l.feed.send(ctx, b)
 }

@@ -12,6 +12,7 @@ import (
 	"tumble/engine/internal/operator"
 	"tumble/engine/internal/plan"
 	"tumble/engine/internal/settings"
+	"tumble/engine/internal/value"
 	"tumble/state"
 )
 
@@ -61,21 +62,22 @@ func (r *run) run(ctx context.Context) error {
 		}
 		last = r.sink
 	}
-	if r.feed, err = rt.newFeed(ctx, q, &r.shared, last); err != nil {
+	pipeline, err := operator.Build(&r.shared, q, last)
+	if err != nil {
 		return err
 	}
+	r.feed = rt.newFeed(ctx, q, pipeline, &tally, pipeline.Inputs...)
 	defer func() {
 		r.close()
 		_ = r.land() // the run has already ended, and the next recovers whatever this left
 	}()
-	r.pipeline.Resume(r.last.Closed)
-	r.follow(r.last.Partitions, ranges)
+	r.follow(r.last.Positions, ranges)
 	r.task.set(func() { r.task.report.State, r.task.report.Err, r.task.wanted = Running, nil, nil })
 	return r.loop()
 }
 
-// recover settles the last run's checkpoint, and checks that the topic still has what comes next.
-func (r *run) recover(ctx context.Context, q *plan.Query) (ranges []kafka.Range, err error) {
+// recover settles the last run's checkpoint, and checks that the topics still have what comes next.
+func (r *run) recover(ctx context.Context, q *plan.Query) (ranges [][]kafka.Range, err error) {
 	// Until there is something to lose, being told to stop need not wait for Kafka.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -92,34 +94,43 @@ func (r *run) recover(ctx context.Context, q *plan.Query) (ranges []kafka.Range,
 	if r.last, err = readCheckpoint(r.task.space); err != nil {
 		return nil, err
 	}
-	client, name := r.task.runtime.Kafka, q.Scan.Source.Topic
-	topic, err := client.Topic(ctx, name)
+	inputs := r.stored.Inputs
+	if len(r.last.TopicIDs) != len(inputs) || len(r.last.Positions) != len(inputs) {
+		return nil, fmt.Errorf("the query's checkpoint is for other inputs: %w", value.ErrDamaged)
+	}
+	ids, err := r.task.runtime.topicIDs(ctx, inputs)
 	if err != nil {
 		return nil, err
 	}
-	if ranges, err = client.Ranges(ctx, name); err != nil {
-		return nil, err
+	ranges, err = r.task.runtime.rangesOf(ctx, inputs)
+	for i := 0; err == nil && i < len(inputs); i++ {
+		err = r.checkInput(i, ids[i], ranges[i])
 	}
-	if topic.ID != r.last.TopicID || len(ranges) < len(r.last.Partitions) {
+	return ranges, err
+}
+
+func (r *run) checkInput(input int, id string, ranges []kafka.Range) error {
+	name := r.stored.Inputs[input].Topic
+	if id != r.last.TopicIDs[input] || len(ranges) < len(r.last.Positions[input]) {
 		if !r.acceptLoss {
-			return nil, fmt.Errorf("%s: %w", name, kafka.ErrRecreated)
+			return fmt.Errorf("%s: %w", name, kafka.ErrRecreated)
 		}
-		r.last.TopicID, r.last.Partitions, r.unsaved = topic.ID, nil, true
+		r.last.TopicIDs[input], r.last.Positions[input], r.unsaved = id, nil, true
 	}
-	for i := range r.last.Partitions {
-		if p, held := &r.last.Partitions[i], ranges[i]; p.Next < held.Start || p.Next > held.End {
+	for i := range r.last.Positions[input] {
+		if p, held := &r.last.Positions[input][i], ranges[i]; p.Next < held.Start || p.Next > held.End {
 			if !r.acceptLoss {
-				return nil, &kafka.GoneError{Topic: name, Partition: int32(i), Offset: p.Next, Start: held.Start, End: held.End}
+				return &kafka.GoneError{Topic: name, Partition: int32(i), Offset: p.Next, Start: held.Start, End: held.End}
 			}
 			p.Next, p.Counted, r.unsaved = min(max(p.Next, held.Start), held.End), 0, true
 		}
 	}
-	return ranges, nil
+	return nil
 }
 
 func (r *run) loop() (err error) {
 	tick := time.Tick(max(r.plan.Settings.Duration(settings.CommitInterval), 10*time.Millisecond))
-	var wanted []kafka.Range
+	var wanted [][]kafka.Range
 	for due := true; err == nil; {
 		size := r.pipeline.Size()
 		awaited := wanted != nil && r.hasRead(wanted)
@@ -158,10 +169,12 @@ func (r *run) loop() (err error) {
 	return err
 }
 
-func (r *run) hasRead(ranges []kafka.Range) bool {
-	for i, held := range ranges {
-		if r.partitions[i].Next < held.Stable {
-			return false
+func (r *run) hasRead(ranges [][]kafka.Range) bool {
+	for input := range ranges {
+		for i, held := range ranges[input] {
+			if r.inputs[input].partitions[i].Next < held.Stable {
+				return false
+			}
 		}
 	}
 	return true
@@ -204,17 +217,14 @@ func (r *run) checkpoint() error {
 	if err := r.land(); err != nil {
 		return err
 	}
-	began, next := time.Now(), checkpoint{TopicID: r.last.TopicID, Partitions: r.positions(), Closed: r.last.Closed}
-	if clock := r.clock(); clock.Clock > next.Closed.Clock {
-		next.Closed = clock
-	}
-	if err := r.pipeline.Flush(next.Closed); err != nil {
+	began, next := time.Now(), checkpoint{TopicIDs: r.last.TopicIDs, Positions: r.positions()}
+	if err := r.pipeline.Flush(r.clock()); err != nil {
 		return err
 	}
 	r.publish()
 	complete := !r.pipeline.Overdue()
-	if r.unwritten() == 0 && !r.unsaved && next.Closed == r.last.Closed && slices.Equal(next.Partitions, r.last.Partitions) {
-		r.task.noteCommit(next.Partitions, complete, nil, 0)
+	if r.unwritten() == 0 && !r.unsaved && slices.EqualFunc(next.Positions, r.last.Positions, slices.Equal) {
+		r.task.noteCommit(next.Positions, complete, nil, 0)
 		return nil
 	}
 	next.Tally = r.tally.Clone()
@@ -230,9 +240,9 @@ func (r *run) checkpoint() error {
 	r.last, r.unsaved, r.shared.Delta, r.inFlight = next, false, new(state.Delta), done
 	go func() {
 		done <- guard(func() error {
-			written, err := r.committer.commit(r.ctx, delta, records, next.Partitions)
+			written, err := r.committer.commit(r.ctx, delta, records, next.Positions)
 			if err == nil {
-				r.task.noteCommit(next.Partitions, complete, written, time.Since(began))
+				r.task.noteCommit(next.Positions, complete, written, time.Since(began))
 			}
 			return err
 		})
@@ -241,7 +251,7 @@ func (r *run) checkpoint() error {
 }
 
 // noteCommit tells waiters of a checkpoint. It is not complete while closed windows are still to be given out.
-func (t *Task) noteCommit(positions []position, complete bool, written map[int32]int64, took time.Duration) {
+func (t *Task) noteCommit(positions [][]position, complete bool, written map[int32]int64, took time.Duration) {
 	t.set(func() {
 		if t.wanted = nil; complete { // those who still wait will ask again
 			t.committed = positions

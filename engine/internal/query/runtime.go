@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"tumble/engine/internal/catalog"
 	"tumble/engine/internal/kafka"
 	"tumble/engine/internal/operator"
 	"tumble/engine/internal/plan"
@@ -87,24 +88,38 @@ func guard(work func() error) (err error) {
 	return work()
 }
 
-// startOf returns where a continuous query starts, and a notice if that leaves records unread.
-func (r *Runtime) startOf(ctx context.Context, q *plan.Query) (start []position, ranges []kafka.Range, notice string, err error) {
-	source := q.Scan.Source
-	if ranges, err = r.Kafka.Ranges(ctx, source.Topic); err != nil {
-		return nil, nil, "", err
+// rangesOf returns what each of some topics holds.
+func (r *Runtime) rangesOf(ctx context.Context, sources []*catalog.Source) (ranges [][]kafka.Range, err error) {
+	ranges = make([][]kafka.Range, len(sources))
+	for i := 0; err == nil && i < len(sources); i++ {
+		ranges[i], err = r.Kafka.Ranges(ctx, sources[i].Topic)
 	}
+	return ranges, err
+}
+
+// startOf returns where a continuous query starts in each input, and notices if that leaves records unread.
+func startOf(q *plan.Query, ranges [][]kafka.Range) (start [][]position, notices []string) {
 	reset := q.Settings.Get(settings.OffsetReset)
-	var skipped int64
-	for _, held := range ranges {
-		from := held.Start
-		if reset == "latest" || reset == "" && !source.Table {
-			from = max(held.Stable, from)
+	for i, source := range q.Sources() {
+		var skipped int64
+		var positions []position
+		for _, held := range ranges[i] {
+			from := held.Start
+			// A join looks rows up in the whole of a table.
+			if reset == "latest" && (!source.Table || q.Join == nil) || reset == "" && !source.Table {
+				from = max(held.Stable, from)
+			}
+			positions, skipped = append(positions, newPosition(from)), skipped+from-held.Start
 		}
-		start, skipped = append(start, newPosition(from)), skipped+from-held.Start
+		if start = append(start, positions); skipped > 0 {
+			notices = append(notices, fmt.Sprintf(
+				"Starting at the end of %s, past up to %d earlier records. To include them, first run: SET 'auto.offset.reset' = 'earliest';", source.Topic, skipped))
+		}
 	}
-	if skipped > 0 {
-		notice = fmt.Sprintf("Starting at the end of %s, past up to %d earlier records. To include them, first run: SET 'auto.offset.reset' = 'earliest';",
-			source.Topic, skipped)
-	}
-	return start, ranges, notice, nil
+	return start, notices
+}
+
+// heldBack says that open transactions keep some offsets of a topic from being read.
+func heldBack(topic string, offsets int64) string {
+	return fmt.Sprintf("an open transaction holds back up to %d records of %s", offsets, topic)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -43,11 +42,11 @@ type Task struct {
 	stored *catalog.Query
 	report Report
 	// reached is how far the current run has come, and committed how far its results are stored.
-	reached, committed []position
+	reached, committed [][]position
 	// written holds the last offsets in the sink that may not be readable yet.
 	written map[int32]int64
 	// wanted is what someone is waiting to see committed.
-	wanted []kafka.Range
+	wanted [][]kafka.Range
 	// changed is closed, and replaced, at each checkpoint and change of state.
 	changed chan struct{}
 }
@@ -63,21 +62,33 @@ type Report struct {
 	Memory     int
 }
 
-// Prepare stores where a new persistent query starts. It has a notice if that leaves records unread.
-func (r *Runtime) Prepare(ctx context.Context, stored *catalog.Query, q *plan.Query) (notice string, err error) {
-	topic, err := r.Kafka.Topic(ctx, q.Scan.Source.Topic)
+// Prepare stores where a new persistent query starts. It has notices if that leaves records unread.
+func (r *Runtime) Prepare(ctx context.Context, stored *catalog.Query, q *plan.Query) (notices []string, err error) {
+	var start checkpoint
+	if start.TopicIDs, err = r.topicIDs(ctx, stored.Inputs); err != nil {
+		return nil, err
+	}
+	ranges, err := r.rangesOf(ctx, stored.Inputs)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	start := checkpoint{TopicID: topic.ID, Closed: noClock}
-	if start.Partitions, _, notice, err = r.startOf(ctx, q); err != nil {
-		return "", err
-	}
+	start.Positions, notices = startOf(q, ranges)
 	d := new(state.Delta)
 	if err := start.put(d); err != nil {
-		return "", err
+		return nil, err
 	}
-	return notice, r.Store.Space(stored.Space).Commit(d)
+	return notices, r.Store.Space(stored.Space).Commit(d)
+}
+
+func (r *Runtime) topicIDs(ctx context.Context, sources []*catalog.Source) (ids []string, err error) {
+	for _, source := range sources {
+		topic, err := r.Kafka.Topic(ctx, source.Topic)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, topic.ID)
+	}
+	return ids, nil
 }
 
 // Open returns a stored query's task, which is not running, and whose state can be read.
@@ -186,76 +197,6 @@ func (t *Task) Report() Report {
 
 // DiskSize estimates the bytes that the task's state takes on disk.
 func (t *Task) DiskSize() int64 { return t.space.Size() }
-
-// behind returns the offsets that lie between some positions and what a topic held.
-func behind(positions []position, ranges []kafka.Range) (offsets int64) {
-	for i, held := range ranges {
-		from := held.Start
-		if i < len(positions) {
-			from = positions[i].Next
-		}
-		offsets += max(held.Stable-from, 0)
-	}
-	return offsets
-}
-
-// Await returns once the task has committed all that its topic holds now, and its
-// output can be read; or as soon as it is paused or has failed, which its Report shows.
-func (t *Task) Await(ctx context.Context, progress func(Status) error) error {
-	t.mu.Lock()
-	stored, state := t.stored, t.report.State
-	t.mu.Unlock()
-	if state == Paused || state == Failed {
-		return nil
-	}
-	target, err := t.runtime.Kafka.Ranges(ctx, stored.Input.Topic)
-	var total int64
-	for tick := time.Tick(progressEvery); err == nil; {
-		report, changed, left, done := t.want(target)
-		if total = max(total, left); done {
-			return t.awaitReadable(ctx, stored)
-		}
-		if report.State == Paused || report.State == Failed {
-			return nil
-		}
-		select {
-		case <-changed:
-		case <-tick:
-			waiting := fmt.Sprintf("%s is catching up", stored.Sink.Name)
-			if report.Err != nil {
-				waiting = fmt.Sprintf("query %s is retrying: %v", stored.ID, report.Err)
-			}
-			err = progress(Status{Done: total - left, Total: total, Waiting: waiting})
-		case <-ctx.Done():
-			err = ctx.Err()
-		}
-	}
-	return err
-}
-
-// want asks for a checkpoint as soon as a target is reached, unless one has covered it.
-func (t *Task) want(target []kafka.Range) (report Report, changed <-chan struct{}, left int64, done bool) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if done = t.committed != nil && behind(t.committed, target) == 0; !done && t.wanted == nil {
-		t.wanted = slices.Clone(target)
-		select {
-		case t.wake <- struct{}{}:
-		default:
-		}
-	}
-	return t.report, t.changed, behind(t.reached, target), done
-}
-
-func (t *Task) awaitReadable(ctx context.Context, stored *catalog.Query) error {
-	t.mu.Lock()
-	written := t.written
-	t.mu.Unlock()
-	if len(written) == 0 {
-		return nil
-	}
-	return t.runtime.Kafka.AwaitStable(ctx, stored.Sink.Topic, written)
-}
 
 // Forget removes what a stopped task left in Kafka: its consumer group.
 func (t *Task) Forget(ctx context.Context) error {

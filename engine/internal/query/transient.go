@@ -3,7 +3,6 @@ package query
 import (
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"tumble/engine/internal/kafka"
@@ -23,18 +22,24 @@ type Client interface {
 
 // A transient is one run of a query that answers a client.
 type transient struct {
-	*feed
-	client Client
-	shared operator.Context
-	total  int64
+	runtime  *Runtime
+	plan     *plan.Query
+	tables   map[*plan.Scan]*Task
+	client   Client
+	shared   operator.Context
+	pipeline *operator.Pipeline
+	// feed is nil while no topic is being read.
+	feed *feed
+	// A query that ends has total offsets to read, of which later are in inputs that it has not begun.
+	total, later int64
 }
 
 // Run answers a query. Unless that fails, its last word to the client is its
-// progress. A pull query that looks in state needs the task that keeps it.
-func (r *Runtime) Run(ctx context.Context, q *plan.Query, table *Task, client Client) (err error) {
+// progress. Each scan that looks in state needs the task that keeps it.
+func (r *Runtime) Run(ctx context.Context, q *plan.Query, tables map[*plan.Scan]*Task, client Client) (err error) {
 	memory := r.newAccount()
 	defer memory.close()
-	t := &transient{client: client}
+	t := &transient{runtime: r, plan: q, tables: tables, client: client}
 	var removals []func() error
 	t.shared = operator.Context{Tally: new(operator.Tally), Full: memory.full, Scratch: func() (*state.Space, error) {
 		space, remove, err := r.Store.Scratch()
@@ -43,11 +48,14 @@ func (r *Runtime) Run(ctx context.Context, q *plan.Query, table *Task, client Cl
 		}
 		return space, err
 	}}
-	if t.feed, err = r.newFeed(ctx, q, &t.shared, client); err != nil {
+	if t.pipeline, err = operator.Build(&t.shared, q, client); err != nil {
 		return err
 	}
-	err = guard(func() error { return t.run(table) })
-	t.close()
+	if q.Kind == plan.Push {
+		err = guard(func() error { return t.push(ctx) })
+	} else {
+		err = guard(func() error { return t.finite(ctx) })
+	}
 	for _, remove := range removals {
 		err = errors.Join(err, remove())
 	}
@@ -60,30 +68,82 @@ func (r *Runtime) Run(ctx context.Context, q *plan.Query, table *Task, client Cl
 	return ctx.Err()
 }
 
-func (t *transient) run(table *Task) (err error) {
-	switch scan := t.plan.Scan; {
-	case t.plan.Kind == plan.Push:
-		if err = t.push(); errors.Is(err, operator.ErrDone) {
-			return t.client.End()
+// A snapshot is the part of a topic that a query which ends has to read.
+type snapshot struct {
+	from   []position
+	ranges []kafka.Range
+	size   int64
+}
+
+// finite fixes what it reads of every topic, and then reads one input after another.
+func (t *transient) finite(ctx context.Context) error {
+	snapshots := make([]snapshot, len(t.pipeline.Inputs))
+	var notices []string
+	for i, in := range t.pipeline.Inputs {
+		if in.Scan == nil || in.Scan.Lookup != nil {
+			continue
 		}
-		return err
-	case scan == nil:
-		if err = t.client.Begin(); err == nil {
-			err = t.pipeline.Push(&operator.Row{Time: -1, At: operator.Nowhere})
+		held, err := snapshots[i].fix(ctx, t.runtime.Kafka, in.Scan)
+		if err != nil {
+			return err
 		}
-	case scan.Lookup != nil:
-		if err = t.client.Begin(); err == nil {
-			err = table.space.Read(func(c *state.Cursor) error {
-				return operator.ReadTable(&t.shared, c, scan, cancellable{t.pipeline, t.ctx})
-			})
+		if t.total += snapshots[i].size; held > 0 {
+			notices = append(notices, "This answer leaves out what is not yet committed: "+heldBack(in.Scan.Source.Topic, held)+".")
 		}
-	default:
-		err = t.snapshot()
 	}
-	if err != nil && !errors.Is(err, operator.ErrDone) {
-		return err
+	t.later = t.total
+	err := t.begin(notices)
+	for i := 0; err == nil && i < len(snapshots); i++ {
+		in := t.pipeline.Inputs[i]
+		if err = t.read(ctx, in, &snapshots[i]); err == nil || errors.Is(err, operator.ErrDone) {
+			err = in.End()
+		}
 	}
-	return t.pipeline.End()
+	return err
+}
+
+func (t *transient) begin(notices []string) error {
+	err := t.client.Begin()
+	for i := 0; err == nil && i < len(notices); i++ {
+		err = t.client.Notice(notices[i])
+	}
+	return err
+}
+
+func (t *transient) read(ctx context.Context, in *operator.Input, s *snapshot) (err error) {
+	switch {
+	case in.Done:
+		return nil
+	case in.Scan == nil:
+		return in.Push(&operator.Row{Time: -1, At: operator.Nowhere})
+	case in.Scan.Lookup != nil:
+		return t.tables[in.Scan].space.Read(func(c *state.Cursor) error {
+			return operator.ReadTable(&t.shared, c, in.Scan, cancellable{in, ctx})
+		})
+	}
+	f := t.runtime.newFeed(ctx, t.plan, t.pipeline, t.shared.Tally, in)
+	defer f.close()
+	t.feed, t.later = f, t.later-s.size
+	f.read(f.inputs[0], s.from, s.ranges)
+	for tick := time.Tick(progressEvery); err == nil && !f.caughtUp(); {
+		_, err = t.step(tick)
+	}
+	return err
+}
+
+// step waits for a batch, or for the time to report.
+func (t *transient) step(tick <-chan time.Time) (took bool, err error) {
+	select {
+	case b := <-t.feed.inbox:
+		return true, t.feed.take(b)
+	case <-tick:
+		if err := t.pipeline.Flush(t.feed.clock()); err != nil {
+			return false, err
+		}
+		return false, t.client.Progress(t.progress())
+	case <-t.feed.ctx.Done():
+		return false, t.feed.ctx.Err()
+	}
 }
 
 // cancellable stops a long scan of state when its client has gone.
@@ -100,98 +160,63 @@ func (c cancellable) Push(row *operator.Row) error {
 }
 
 func (t *transient) progress() Status {
-	s := t.status()
+	if t.feed == nil {
+		return Status{Tally: t.shared.Tally.Clone()}
+	}
+	s := t.feed.status()
 	if !t.plan.Kind.Continuous() {
-		s.Done, s.Total, s.Lag = t.total-s.Lag, t.total, 0
+		s.Done, s.Total, s.Lag = t.total-t.later-s.Lag, t.total, 0
 	}
 	return s
 }
 
-func (t *transient) snapshot() error {
-	from, ranges, held, err := t.spans()
-	if err == nil {
-		err = t.client.Begin()
-	}
-	if err == nil && held > 0 {
-		err = t.client.Notice(fmt.Sprintf("An open transaction holds back up to %d records of %s. They are not in this answer.", held, t.plan.Scan.Source.Topic))
-	}
-	if err != nil || t.pipeline.Done() {
-		return err
-	}
-	t.read(from, ranges)
-	t.total = t.lag()
-	for tick := time.Tick(progressEvery); err == nil && !t.caughtUp(); {
-		select {
-		case b := <-t.inbox:
-			err = t.take(b)
-		case <-tick:
-			err = t.report()
-		case <-t.ctx.Done():
-			err = t.ctx.Err()
-		}
-	}
-	return err
-}
-
-// spans fixes what a snapshot reads, and counts the offsets that open transactions keep from it.
-func (t *transient) spans() (from []position, ranges []kafka.Range, held int64, err error) {
-	scan := t.plan.Scan
-	if ranges, err = t.runtime.Kafka.Ranges(t.ctx, scan.Source.Topic); err != nil {
-		return nil, nil, 0, err
+// fix decides what to read, and counts the offsets that open transactions keep from it.
+func (s *snapshot) fix(ctx context.Context, client *kafka.Client, scan *plan.Scan) (held int64, err error) {
+	if s.ranges, err = client.Ranges(ctx, scan.Source.Topic); err != nil {
+		return 0, err
 	}
 	var since []int64
 	if at := scan.Seek.Since(); at > 0 {
-		if since, err = t.runtime.Kafka.OffsetsAt(t.ctx, scan.Source.Topic, at); err != nil {
-			return nil, nil, 0, err
+		if since, err = client.OffsetsAt(ctx, scan.Source.Topic, at); err != nil {
+			return 0, err
 		}
 	}
-	for i := range ranges {
-		r := &ranges[i]
+	for i := range s.ranges {
+		r := &s.ranges[i]
 		first, last := scan.Seek.Offsets(int32(i))
 		if first = max(first, r.Start); i < len(since) {
 			first = max(first, since[i])
 		}
 		held += max(min(r.End-1, last)+1-max(r.Stable, first), 0)
 		r.Stable = min(r.Stable-1, last) + 1
-		from = append(from, newPosition(first))
+		r.End = r.Stable
+		s.from, s.size = append(s.from, newPosition(first)), s.size+max(r.Stable-first, 0)
 	}
-	return from, ranges, held, nil
+	return held, nil
 }
 
-func (t *transient) report() error {
-	if err := t.pipeline.Flush(t.clock()); err != nil {
-		return err
-	}
-	return t.client.Progress(t.progress())
-}
-
-func (t *transient) push() error {
-	from, ranges, notice, err := t.runtime.startOf(t.ctx, t.plan)
-	if err == nil {
-		err = t.client.Begin()
-	}
-	if err == nil && notice != "" {
-		err = t.client.Notice(notice)
-	}
+func (t *transient) push(ctx context.Context) error {
+	ranges, err := t.runtime.rangesOf(ctx, t.plan.Sources())
 	if err != nil {
 		return err
 	}
-	if t.pipeline.Done() {
-		return operator.ErrDone
+	from, notices := startOf(t.plan, ranges)
+	if err := t.begin(notices); err != nil || t.pipeline.Inputs[0].Done {
+		return err
 	}
-	t.follow(from, ranges)
+	f := t.runtime.newFeed(ctx, t.plan, t.pipeline, t.shared.Tally, t.pipeline.Inputs...)
+	defer f.close()
+	t.feed = f
+	f.follow(from, ranges)
 	for tick := time.Tick(progressEvery); err == nil; {
-		select {
-		case b := <-t.inbox:
-			// While it is behind, merging more updates is worth more than showing each.
-			if err = t.take(b); err == nil && t.caughtUp() && len(t.inbox) == 0 {
-				err = t.pipeline.Flush(t.clock())
-			}
-		case <-tick:
-			err = t.report()
-		case <-t.ctx.Done():
-			err = t.ctx.Err()
+		var took bool
+		// While it is behind, merging more updates is worth more than showing each.
+		if took, err = t.step(tick); took && err == nil && f.caughtUp() && len(f.inbox) == 0 {
+			err = t.pipeline.Flush(f.clock())
 		}
+	}
+	if errors.Is(err, operator.ErrDone) {
+		return t.client.End()
 	}
 	return err
 }

@@ -1,0 +1,221 @@
+package operator
+
+import (
+	"tumble/engine/internal/function"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/value"
+	"tumble/window"
+)
+
+// The sides of a join.
+const left, right = 0, 1
+
+// A join pairs the rows of two inputs. Each side that has to be remembered is on a shelf.
+type join struct {
+	ctx  *Context
+	plan *plan.Join
+	next Stage
+	// take is the join's method.
+	take func(side int, row *Row) error
+
+	shelves [2]*shelf
+	// referrers lists, for each foreign key, the keys of the left rows that have it.
+	referrers *shelf
+	all       []*shelf
+	pushed    int
+
+	// out is the joined row, of which parts and keys are pieces.
+	out      Row
+	values   []value.Value
+	parts    [2][]value.Value
+	keys     []value.Value
+	key      []byte
+	identity []byte
+}
+
+func newJoin(ctx *Context, p *plan.Join, next Stage) (*join, error) {
+	j := &join{ctx: ctx, plan: p, next: next}
+	widths := [2]int{p.Sides[left].Width, p.Sides[right].Width}
+	j.values = make([]value.Value, widths[left]+widths[right]+len(p.Sides[left].Keys)+1)
+	j.parts = [2][]value.Value{j.values[:widths[left]], j.values[widths[left]:][:widths[right]]}
+	j.keys = j.values[widths[left]+widths[right] : len(j.values)-1]
+	j.shelves[right] = j.newShelf(widths[right])
+	switch p.Method {
+	case plan.StreamTable:
+		j.take = j.lookUp
+	case plan.PrimaryKey:
+		j.take, j.shelves[left] = j.byPrimaryKey, j.newShelf(widths[left])
+	case plan.ForeignKey:
+		j.take, j.shelves[left], j.referrers = j.byForeignKey, j.newShelf(widths[left]+referenceWidth), j.newShelf(1)
+		j.referrers.listed, j.referrers.windowed = true, true
+	case plan.StreamStream:
+		j.shelves[left] = j.newShelf(widths[left])
+		fallthrough
+	case plan.AllRows:
+		j.take = j.byTime
+		j.listByTime()
+	}
+	for i, s := range j.all {
+		side := 1 - min(i, 1) // the right shelf was made first
+		if err := s.init(ctx, new(plan.Keyed), s, byte(joinPrefix+4*p.Number+i), leftOver{Stage: next, join: j, side: side}); err != nil {
+			return nil, err
+		}
+	}
+	return j, nil
+}
+
+func (j *join) newShelf(width int) *shelf {
+	s := new(shelf)
+	s.hold(width)
+	s.follows, s.silent = j.plan.Method != plan.AllRows, true
+	j.all = append(j.all, s)
+	return s
+}
+
+// A joinInput is the stage that feeds one side of a join.
+type joinInput struct {
+	*join
+	side int
+}
+
+func (in joinInput) Push(row *Row) error {
+	err := in.take(in.side, row)
+	if in.pushed++; in.pushed%sizeEvery == 0 {
+		for i := 0; err == nil && i < len(in.all); i++ {
+			err = in.all[i].spillIfFull()
+		}
+	}
+	return err
+}
+
+// Flush and End reach the right input first, so it is the left's that count.
+func (in joinInput) Flush(clock function.Position) error {
+	if in.side == right {
+		return nil
+	}
+	for _, s := range in.all {
+		if err := s.flush(clock); err != nil {
+			return err
+		}
+	}
+	// A row that waits for a match must not find its window closed further on.
+	if p := in.plan; p.Grace != window.Never && (p.Sides[left].Kept || p.Sides[right].Kept) && clock.Clock != window.NoTime {
+		clock.Clock -= max(p.Before, p.After) + p.Grace + 1
+	}
+	return in.next.Flush(clock)
+}
+
+func (in joinInput) End() error {
+	switch {
+	case in.side == right:
+		return nil
+	case in.plan.Sides[right].Kept:
+		return in.shelves[right].end()
+	}
+	return in.next.End()
+}
+
+// begin puts a row in its side of the joined row, and works out its key. It
+// reports false for a key that matches nothing, as one with a NULL does.
+func (j *join) begin(side int, row *Row) (matches bool) {
+	j.out = Row{Values: j.values, At: row.At, ClockBy: row.ClockBy, Start: row.Start, End: row.End, Headers: row.Headers}
+	copy(j.parts[side], row.Values)
+	j.ctx.Row, j.key, matches = row.Values, j.key[:0], true
+	for i := range j.keys {
+		j.keys[i] = j.plan.Sides[side].Keys[i].Eval(&j.ctx.Env)
+		j.key, matches = value.AppendKey(j.key, j.keys[i]), matches && !j.keys[i].IsNull()
+	}
+	j.ctx.check(row)
+	if j.plan.Windowed {
+		if j.key = value.AppendIntKey(j.key, row.Start); j.plan.Sessions {
+			j.key = value.AppendIntKey(j.key, row.End)
+		}
+	}
+	if j.plan.Size != 0 {
+		j.out.End = row.Start + j.plan.Size
+	}
+	if len(j.key) > maxKey {
+		j.ctx.Tally.Add(Error, row.At, 1, because("it is joined to nothing: "+keyTooLong))
+		j.key = value.AppendKey(j.key[:0], value.Null)
+		return false
+	}
+	return matches
+}
+
+// pair puts a kept row in its side of the joined row, and reports whether the rest of ON holds.
+func (j *join) pair(side, n int) (bool, error) {
+	if err := j.shelves[side].read(n, j.parts[side]); err != nil {
+		return false, err
+	}
+	return j.plan.Rest == nil || j.ctx.passes(j.plan.Rest, &j.out), nil
+}
+
+func (j *join) emit(time int64, gone bool) error {
+	j.out.Time, j.out.Deleted, j.values[len(j.values)-1] = time, gone, value.Null
+	if time >= 0 {
+		j.values[len(j.values)-1] = value.Bigint(time)
+	}
+	return j.next.Push(&j.out)
+}
+
+// alone emits the row of one side, with NULLs for the other.
+func (j *join) alone(side int, time int64) error {
+	clear(j.parts[1-side])
+	return j.emit(time, false)
+}
+
+// counts reports whether a side's rows are expected to match: the left's, and any that are kept.
+func (j *join) counts(side int) bool { return side == left || j.plan.Sides[side].Kept }
+
+// unmatched counts a row that can never match, and emits it if its side is kept.
+func (j *join) unmatched(side int, row *Row) error {
+	if j.counts(side) {
+		j.ctx.Tally.Add(Unmatched, row.At, 1, j.describeKey)
+	}
+	if j.plan.Sides[side].Kept {
+		return j.alone(side, row.Time)
+	}
+	return nil
+}
+
+func (j *join) describeKey() string {
+	text := []byte("nothing matched its key ")
+	for i, key := range j.keys {
+		if i > 0 {
+			text = append(text, ", "...)
+		}
+		text = value.AppendJSON(text, key, &j.plan.Sides[left].Keys[i].Type)
+	}
+	if j.plan.Method == plan.StreamTable {
+		text = append(text, " in the table as it was at the record's time"...)
+	}
+	return string(text)
+}
+
+// lookUp joins a stream to a table.
+func (j *join) lookUp(side int, row *Row) error {
+	table := j.shelves[right]
+	var n int
+	var found bool
+	var err error
+	matches := j.begin(side, row)
+	if matches {
+		n, found, err = table.at(j.key)
+	}
+	if side == right {
+		if matches && err == nil {
+			table.put(n, row.Values, row.Time, row.Deleted)
+		}
+		return err
+	}
+	if found {
+		found, err = j.pair(right, n)
+	}
+	switch {
+	case err != nil:
+		return err
+	case found:
+		return j.emit(row.Time, false)
+	}
+	return j.unmatched(left, row)
+}

@@ -1,0 +1,146 @@
+package operator
+
+import (
+	"tumble/engine/internal/function"
+	"tumble/engine/internal/plan"
+	"tumble/window"
+)
+
+// A reach is how far before and after its own time a row can find a match.
+type reach struct{ before, after, grace int64 }
+
+func (j *join) reach(side int) reach {
+	if side == left {
+		return reach{j.plan.Before, j.plan.After, j.plan.Grace}
+	}
+	return reach{j.plan.After, j.plan.Before, j.plan.Grace}
+}
+
+// ClosesAt returns the clock at which a row at some time stops waiting for a match, or is late.
+func (r reach) ClosesAt(at int64) int64 {
+	return (&window.Spec{Size: r.after, Grace: r.grace}).ClosesAt(at)
+}
+
+// ExpiresAt returns the clock at which any row that could match it is late.
+func (r reach) ExpiresAt(_, at int64) int64 {
+	return (&window.Spec{Size: r.before + r.after, Grace: r.grace}).ClosesAt(at)
+}
+
+func (j *join) listByTime() {
+	for side, s := range j.shelves {
+		if s == nil {
+			continue
+		}
+		s.listed, s.windowed = true, true
+		if j.plan.Grace != window.Never {
+			s.life, s.final = j.reach(side), j.plan.Sides[side].Kept
+			s.silent = !s.final
+		}
+	}
+}
+
+// byTime joins two streams. In a query that ends, all of the right comes first, so only that is kept.
+func (j *join) byTime(side int, row *Row) (err error) {
+	var place int64
+	if j.plan.Timed {
+		place = row.Time
+	}
+	matches := j.begin(side, row)
+	if j.plan.Method == plan.AllRows && side == right {
+		if matches || j.plan.Sides[right].Kept {
+			_, err = j.shelves[right].insert(j.key, place, j.parts[right], row.Time)
+		}
+		return err
+	}
+	if !matches {
+		return j.unmatched(side, row)
+	}
+	if j.reach(side).ClosesAt(place) <= row.At.Clock {
+		j.ctx.late(row)
+		return nil
+	}
+	found, err := j.probe(side, place, row)
+	switch own := j.shelves[side]; {
+	case err != nil || own == nil && found:
+		return err
+	case own == nil:
+		return j.unmatched(side, row)
+	}
+	return j.keep(side, row, found)
+}
+
+// probe emits a row with each of the other side's that it matches.
+func (j *join) probe(side int, place int64, row *Row) (found bool, err error) {
+	other, within, missed := j.shelves[1-side], j.reach(side), false
+	l, first, err := other.list(j.key, place-within.before)
+	for i := first; err == nil && i < len(l.entries); i++ {
+		n := int(l.entries[i])
+		_, at := other.boundsOf(l.entries[i])
+		h := &other.heads[n]
+		if at-place > within.after {
+			break
+		}
+		// By this row's own clock, so that it does not matter whether the other has yet been given out alone.
+		if other.final && (h.flags&closed != 0 || other.life.ClosesAt(at) <= row.At.Clock) {
+			missed = true
+			continue
+		}
+		pairs := h.flags&deleted == 0
+		if pairs {
+			pairs, err = j.pair(1-side, n)
+		}
+		if pairs {
+			j.markMatched(1-side, n)
+			found, err = true, j.emit(max(row.Time, h.time), false)
+		}
+	}
+	if missed {
+		j.ctx.late(row)
+	}
+	return found, err
+}
+
+func (j *join) markMatched(side, n int) {
+	if s := j.shelves[side]; s.heads[n].flags&matched == 0 && j.counts(side) {
+		s.heads[n].flags |= matched
+		if s.touch(n); j.plan.Method == plan.StreamStream {
+			j.ctx.Tally.Counts[Unmatched]--
+		}
+	}
+}
+
+// keep shelves a row for the matches that are still to come.
+func (j *join) keep(side int, row *Row, found bool) error {
+	own := j.shelves[side]
+	n, err := own.insert(j.key, row.Time, j.parts[side], row.Time)
+	switch {
+	case err != nil:
+		return err
+	case found:
+		own.heads[n].flags |= matched
+	case j.counts(side):
+		j.ctx.Tally.Counts[Unmatched]++ // until a match comes
+	}
+	if !found && j.plan.Sides[side].Kept && !own.final {
+		return j.alone(side, row.Time)
+	}
+	return nil
+}
+
+// leftOver is the stage that takes a shelf's rows once nothing more can match them.
+type leftOver struct {
+	Stage
+	*join
+	side int
+}
+
+func (l leftOver) Push(row *Row) error {
+	kept := Row{Values: row.Values, Time: row.Time, At: function.Position{Clock: row.Time, Offset: Nowhere.Offset}}
+	if l.plan.Windowed {
+		kept.Start, kept.End = row.Values[plan.SlotStart].Int(), row.Values[plan.SlotEnd].Int()
+	}
+	if l.begin(l.side, &kept); l.plan.Method == plan.AllRows {
+		return l.unmatched(l.side, &kept)
+	}
+	return l.alone(l.side, row.Time)
+}

@@ -1,0 +1,99 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/kafka"
+)
+
+// behind returns the offsets that lie between some positions and what the topics held.
+func behind(positions [][]position, ranges [][]kafka.Range) (offsets int64) {
+	for input := range ranges {
+		for i, held := range ranges[input] {
+			from := held.Start
+			if input < len(positions) && i < len(positions[input]) {
+				from = positions[input][i].Next
+			}
+			offsets += max(held.Stable-from, 0)
+		}
+	}
+	return offsets
+}
+
+// Await returns once the task has committed all that its topics hold now, and its
+// output can be read; or as soon as it is paused or has failed, which its Report shows.
+// It has a notice if some of what they hold cannot be read yet.
+func (t *Task) Await(ctx context.Context, progress func(Status) error) (notice string, err error) {
+	t.mu.Lock()
+	stored, state := t.stored, t.report.State
+	t.mu.Unlock()
+	if state == Paused || state == Failed {
+		return "", nil
+	}
+	target, err := t.runtime.rangesOf(ctx, stored.Inputs)
+	if err != nil {
+		return "", err
+	}
+	for i, ranges := range target {
+		var held int64
+		for _, r := range ranges {
+			held += r.End - r.Stable
+		}
+		if held > 0 {
+			notice = heldBack(stored.Inputs[i].Topic, held)
+		}
+	}
+	return notice, t.await(ctx, stored, target, progress)
+}
+
+func (t *Task) await(ctx context.Context, stored *catalog.Query, target [][]kafka.Range, progress func(Status) error) (err error) {
+	var total int64
+	for tick := time.Tick(progressEvery); err == nil; {
+		report, changed, left, done := t.want(target)
+		if total = max(total, left); done {
+			return t.awaitReadable(ctx, stored)
+		}
+		if report.State == Paused || report.State == Failed {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-tick:
+			waiting := fmt.Sprintf("%s is catching up", stored.Sink.Name)
+			if report.Err != nil {
+				waiting = fmt.Sprintf("query %s is retrying: %v", stored.ID, report.Err)
+			}
+			err = progress(Status{Done: total - left, Total: total, Waiting: waiting})
+		case <-ctx.Done():
+			err = ctx.Err()
+		}
+	}
+	return err
+}
+
+// want asks for a checkpoint as soon as a target is reached, unless one has covered it.
+func (t *Task) want(target [][]kafka.Range) (report Report, changed <-chan struct{}, left int64, done bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if done = t.committed != nil && behind(t.committed, target) == 0; !done && t.wanted == nil {
+		t.wanted = target
+		select {
+		case t.wake <- struct{}{}:
+		default:
+		}
+	}
+	return t.report, t.changed, behind(t.reached, target), done
+}
+
+func (t *Task) awaitReadable(ctx context.Context, stored *catalog.Query) error {
+	t.mu.Lock()
+	written := t.written
+	t.mu.Unlock()
+	if len(written) == 0 {
+		return nil
+	}
+	return t.runtime.Kafka.AwaitStable(ctx, stored.Sink.Topic, written)
+}

@@ -1,0 +1,81 @@
+package query
+
+import (
+	"fmt"
+	"time"
+
+	"tumble/engine/internal/function"
+	"tumble/engine/internal/operator"
+	"tumble/engine/internal/settings"
+	"tumble/engine/internal/value"
+	"tumble/window"
+)
+
+func (f *feed) trouble() error {
+	for _, l := range f.lanes {
+		if err := l.trouble.Load(); err != nil {
+			return *err
+		}
+	}
+	return nil
+}
+
+// clock returns the clock that closes windows, and the record that set it.
+func (f *feed) clock() function.Position {
+	if !f.pipeline.Closes() {
+		return function.Position{Clock: window.NoTime}
+	}
+	timeout, known := f.plan.Settings.Duration(settings.IdleTimeout), f.trouble() == nil
+	var clocks []window.Clock
+	var timed []*partition
+	for _, p := range f.partitions {
+		if !p.input.Scan.Source.Table { // a table that a stream is joined to gives no row its time
+			timed, clocks = append(timed, p), append(clocks, window.Clock{Time: p.Clock, Idle: known && p.Next >= p.end && time.Since(p.lastRecord) >= timeout})
+		}
+	}
+	return timed[window.Leading(clocks)].clock()
+}
+
+func (f *feed) status() Status {
+	s := Status{Tally: f.tally.Clone(), Lag: f.lag()}
+	if err := f.trouble(); err != nil {
+		s.Waiting = "waiting for Kafka: " + err.Error()
+		return s
+	}
+	if closes := f.pipeline.NextClose(); closes != window.Never && closes != window.NoTime && s.Lag == 0 {
+		s.Waiting = f.waitingFor(closes)
+	}
+	for _, p := range f.partitions {
+		// A busy transactional producer always has one open, which holds nothing up for long.
+		if p.end > p.stable && p.Next >= p.stable && time.Since(p.lastRecord) > time.Second {
+			s.Waiting = heldBack(p.input.Scan.Source.Topic, p.end-p.stable)
+		}
+	}
+	return s
+}
+
+func (f *feed) waitingFor(closes int64) string {
+	clock := f.clock()
+	input, partition := operator.SplitPartition(clock.Partition)
+	slowest := fmt.Sprintf("partition %d of %s", partition, f.inputs[input].Scan.Source.Topic)
+	text := fmt.Sprintf("the next window closes when a record stamped %s or later arrives", f.format(closes))
+	switch {
+	case clock.Clock >= closes:
+		return ""
+	case len(f.partitions) == 1:
+		return text + "; the latest is " + f.format(clock.Clock)
+	case clock.Clock == window.NoTime:
+		return fmt.Sprintf("%s in every partition that is not idle; %s has had none", text, slowest)
+	}
+	return fmt.Sprintf("%s in every partition that is not idle; %s is at %s", text, slowest, f.format(clock.Clock))
+}
+
+func (f *feed) format(at int64) string {
+	if at == window.NoTime {
+		return "unknown"
+	}
+	if zone := f.plan.Settings.Zone(); zone != time.UTC {
+		return time.UnixMilli(at).In(zone).Format("2006-01-02T15:04:05.000Z07:00")
+	}
+	return string(value.AppendTimestamp(nil, at)) + "Z"
+}
