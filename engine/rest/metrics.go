@@ -20,6 +20,7 @@ var queryMetrics = []struct {
 	{"RECORDS", "records_total", "Records read.", prometheus.CounterValue, 1},
 	{"UNDECODABLE", "undecodable_records_total", "Records that their format does not fit.", prometheus.CounterValue, 1},
 	{"LATE", "late_records_total", "Records whose window had closed.", prometheus.CounterValue, 1},
+	{"UNMATCHED", "unmatched_rows", "Rows for which a join has found no match.", prometheus.GaugeValue, 1},
 	{"SKIPPED", "skipped_records_total", "Records with no value, key or time where one is needed.", prometheus.CounterValue, 1},
 	{"ERRORS", "expression_errors_total", "Expressions that failed and gave NULL.", prometheus.CounterValue, 1},
 	{"LAG", "lag_offsets", "Offsets yet to be read.", prometheus.GaugeValue, 1},

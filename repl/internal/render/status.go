@@ -56,6 +56,7 @@ func (m *meter) losses() []loss {
 		{"late", m.Late, "late", count(m.Late, "late record") + " left out"},
 		{"skipped", m.Skipped, "skipped", count(m.Skipped, "record") + " skipped"},
 		{"error", m.Errors, "errors", count(m.Errors, "expression error") + " gave NULL"},
+		{"unmatched", m.Unmatched, "unmatched", count(m.Unmatched, "row") + " found no match in a join"},
 	}, func(l loss) bool { return l.n == 0 })
 }
 
