@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,14 +53,13 @@ func decodeRows(values *plan.Values, rows [][]byte, now int64) error {
 	for _, header := range source.Headers {
 		columns = append(columns, header.Field)
 	}
-	decoder, err := serde.Format{Name: "JSON", Strict: true}.NewDecoder(columns, nil)
+	decode, err := rowDecoder(columns)
 	if err != nil {
 		return err
 	}
-	arena := new(value.Arena)
 	for _, data := range rows {
 		row, at := make([]value.Value, len(columns)), now
-		if err = decoder.Decode(arena, data, row); err == nil {
+		if err = decode(data, row); err == nil {
 			err = checkRow(source, row, timeSlot)
 		}
 		if err != nil {
@@ -71,6 +71,25 @@ func decodeRows(values *plan.Values, rows [][]byte, now int64) error {
 		values.Rows, values.Times = append(values.Rows, row[:timeSlot]), append(values.Times, at)
 	}
 	return nil
+}
+
+// rowDecoder coerces as a topic's JSON is coerced, since clients send a DECIMAL
+// as text. But it refuses a fraction for an integer, which that would drop.
+func rowDecoder(columns []value.Field) (func(data []byte, row []value.Value) error, error) {
+	integers, others := make([]bool, len(columns)), make([]bool, len(columns))
+	for i, column := range columns {
+		integers[i] = column.Type.Contains(value.KindInt) || column.Type.Contains(value.KindBigint)
+		others[i] = !integers[i]
+	}
+	strict, err := serde.Format{Name: "JSON", Strict: true}.NewDecoder(columns, integers)
+	if err != nil {
+		return nil, err
+	}
+	lenient, err := serde.Format{Name: "JSON"}.NewDecoder(columns, others)
+	arena := new(value.Arena)
+	return func(data []byte, row []value.Value) error {
+		return cmp.Or(strict.Decode(arena, data, row), lenient.Decode(arena, data, row))
+	}, err
 }
 
 func checkRow(source *catalog.Source, row []value.Value, timeSlot int) error {

@@ -54,7 +54,7 @@ func (st *statement) follow(ctx context.Context, a *answer) error {
 	}
 	st.mu.Unlock()
 	if !room {
-		return fmt.Errorf("the limit of %d push queries at once has been reached", maxPushQueries)
+		return fmt.Errorf("%w: the limit is %d at once", query.ErrTooMany, maxPushQueries)
 	}
 	defer func() {
 		st.mu.Lock()

@@ -6,6 +6,8 @@ import (
 	"net/http"
 
 	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/query"
+	"tumble/engine/internal/registry"
 	"tumble/parser"
 )
 
@@ -14,15 +16,18 @@ const (
 	codeRequest         = 40000
 	codeStatement       = 40001
 	codeQuery           = 40002
+	codeTooMany         = 40003
 	codeHTTP2           = 40004
 	codeUnauthenticated = 40100
 	codeForbidden       = 40300
+	codeDenied          = 40301
 	codeNotFound        = 40400
 	codeMethod          = 40500
 	codeNotAcceptable   = 40600
 	codeTimeout         = 40800
 	codeTooLarge        = 41300
 	codeAssertion       = 41700
+	codeNoRegistry      = 42801
 	codeInternal        = 50000
 	codeStopping        = 50303
 )
@@ -44,16 +49,31 @@ func failf(code int, format string, args ...any) *apiError {
 
 // describeError returns a new apiError for any error.
 func describeError(err error) *apiError {
-	described := apiError{Code: codeInternal, Message: err.Error()}
+	described := apiError{Code: codeOf(err), Message: err.Error()}
 	if known, ok := errors.AsType[*apiError](err); ok {
 		described = *known
-	} else if _, ok := errors.AsType[*parser.Error](err); ok || errors.Is(err, kafka.ErrNoTopic) {
-		described.Code = codeStatement
 	}
 	if described.Type == "" {
 		described.Type = "generic_error"
 	}
 	return &described
+}
+
+// codeOf tells what the user must change from what may pass by itself.
+func codeOf(err error) int {
+	_, faulty := errors.AsType[*parser.Error](err)
+	_, refused := errors.AsType[*registry.Refusal](err)
+	switch {
+	case errors.Is(err, query.ErrTooMany):
+		return codeTooMany
+	case errors.Is(err, kafka.ErrDenied):
+		return codeDenied
+	case errors.Is(err, registry.ErrNone):
+		return codeNoRegistry
+	case faulty, refused, errors.Is(err, kafka.ErrNoTopic), kafka.Permanent(err):
+		return codeStatement
+	}
+	return codeInternal
 }
 
 // statementError is the failure of a statement, after others that gave entities.

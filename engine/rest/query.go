@@ -66,7 +66,10 @@ func (s *Server) answer(w http.ResponseWriter, r *http.Request, request statemen
 	case prints:
 		a.form = printed
 	}
-	if err = causeOf(ctx, session.Run(ctx, request.SQL, a.take)); err != nil && !a.begun {
+	if err = causeOf(ctx, session.Run(ctx, request.SQL, a.take)); err == nil && a.header == nil {
+		err = errQueryClosed // by TERMINATE ALL, as it began
+	}
+	if err != nil && !a.begun {
 		return statementError(err, request.SQL)
 	}
 	a.end(err)

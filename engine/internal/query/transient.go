@@ -11,6 +11,9 @@ import (
 	"tumble/state"
 )
 
+// ErrTooMany means that there is no room for another push query.
+var ErrTooMany = errors.New("too many push queries")
+
 // A Client takes the answer to a snapshot, pull or push query.
 type Client interface {
 	operator.Stage
