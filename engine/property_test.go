@@ -85,7 +85,6 @@ func randomListing(rng *rand.Rand, all []sample) (sql string, rows []string) {
 type keptTable struct {
 	aggregation
 	name, create string
-	final        bool
 }
 
 func (r *rig) createRandomTable(rng *rand.Rand, name string, partitions int) keptTable {
@@ -94,7 +93,7 @@ func (r *rig) createRandomTable(rng *rand.Rand, name string, partitions int) kep
 		table.window.grace = -1 // whether a record finds a session to join depends on what other partitions have given
 	}
 	table.create = fmt.Sprintf("CREATE TABLE %s AS %s", name, table.sql())
-	if table.final = table.window.grace >= 0 && rng.IntN(2) == 0; table.final {
+	if table.window.final = table.window.grace >= 0 && rng.IntN(2) == 0; table.window.final {
 		table.create += " EMIT FINAL"
 	}
 	cache := oneOf(rng, 0, 1000000)
@@ -110,7 +109,9 @@ func (table keptTable) want(samples []sample, partitions int) []string {
 	for _, s := range samples {
 		clocks[s.partition] = s.clock
 	}
-	return table.rows(samples, func(g *sampleGroup) bool { return !table.final || table.window.closed(g.end, slices.Min(clocks)) })
+	return table.rows(samples, func(g *sampleGroup) bool {
+		return !table.window.final || table.window.closed(g.end, slices.Min(clocks))
+	})
 }
 
 func TestRandomTablesMatchTheReference(t *testing.T) {
@@ -141,7 +142,7 @@ func (r *rig) checkSink(table keptTable, want []string) {
 	r.run("TERMINATE %s;", table.name)
 	o := r.run("SELECT %s FROM %s;", table.columns(), table.name)
 	r.sameLines("the topic of "+table.create, sortedLines(o.rows()), want)
-	if table.final && o.progress.Read != int64(len(want)) {
+	if table.window.final && o.progress.Read != int64(len(want)) {
 		r.t.Errorf("%s\nwrote %d records for %d windows", table.create, o.progress.Read, len(want))
 	}
 }
@@ -152,7 +153,7 @@ func TestRandomPushQueriesMatchTheReference(t *testing.T) {
 		r.produceSamples(topic, samples)
 		for range 3 {
 			a := randomAggregation(rng, oneOf[int64](rng, -1, 10))
-			if a.window.gap > 0 {
+			if a.window.gap > 0 && partitions > 1 {
 				a.window.grace = -1
 			}
 			r.run("SET 'cache.max.bytes.buffering' = '%d';", oneOf(rng, 0, 1000000))
@@ -184,6 +185,7 @@ func failCheckpoints(r *rig, step string, restart bool) {
 	}
 	r.run("SET 'commit.interval.ms' = '10';")
 	r.run("SET 'cache.max.bytes.buffering' = '0';")
+	r.CreateTopic(r.t, r.prefix+"COUNTS", 2) // one that is not compacted keeps every update
 	r.run("CREATE TABLE counts AS %s;", counts.sql())
 	r.run("CREATE STREAM ids AS SELECT id FROM samples;")
 	for i, name := range []string{"counts", "ids", "counts", "ids"} {

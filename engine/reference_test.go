@@ -141,6 +141,7 @@ var sampleAggregates = []sampleAggregate{
 type windowing struct {
 	gap, size, advance int64
 	grace              int64 // -1 if nothing is late
+	final              bool
 }
 
 func randomWindowing(rng *rand.Rand, grace int64) windowing {
@@ -202,9 +203,12 @@ func (w windowing) addToSession(groups []*sampleGroup, s sample) []*sampleGroup 
 	joined := &sampleGroup{s.K, s.time, s.time, []sample{s}}
 	var others []*sampleGroup
 	for _, g := range groups {
-		if g.key != s.K || s.time < g.start-w.gap || s.time > g.end+w.gap || w.closed(g.end, s.clock) {
+		if g.key != s.K || s.time < g.start-w.gap || s.time > g.end+w.gap {
 			others = append(others, g)
 			continue
+		}
+		if w.final && w.closed(g.end, s.clock) {
+			return groups // that session has been given out
 		}
 		joined.start, joined.end, joined.members = min(joined.start, g.start), max(joined.end, g.end), append(joined.members, g.members...)
 	}

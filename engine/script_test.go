@@ -99,6 +99,8 @@ func (s *script) do(step *scriptStep) {
 		s.DeleteRecords(s.t, topic, 0, s.numbers(args)[0])
 	case "compacted":
 		s.aliases[words[1]] = s.Compacted(s.t, s.numbers(args)...)
+	case "delete":
+		s.DeleteTopic(s.t, topic)
 	case "grow":
 		s.AddPartitions(s.t, topic, int(s.numbers(args)[0]))
 	case "records", "latest":

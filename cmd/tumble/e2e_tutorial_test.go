@@ -1,0 +1,35 @@
+package main
+
+import (
+	"os"
+	"regexp"
+	"strings"
+)
+
+var fencedBlock = regexp.MustCompile("(?ms)^```(\\w+) ?(\\S*)\n(.*?)^```")
+
+// tutorial follows docs/tutorial.md, each block in a new process. A csv block is a file
+// to save, and a text block is what the sql or sh block before it prints.
+func (u *user) tutorial() {
+	u.brokers = "" // its topics have fixed names
+	page, err := os.ReadFile("../../docs/tutorial.md")
+	u.must(err)
+	var printed string
+	checked := 0
+	for _, block := range fencedBlock.FindAllStringSubmatch(string(page), -1) {
+		switch kind, name, text := block[1], block[2], block[3]; kind {
+		case "csv":
+			u.write(name, text)
+		case "sh":
+			printed, _ = u.run(0, "", strings.Fields(text)[1:]...)
+		case "sql":
+			printed, _ = u.run(0, text)
+		case "text":
+			u.equal(printed, text)
+			checked++
+		}
+	}
+	if checked == 0 {
+		u.t.Error("the tutorial shows no results")
+	}
+}
