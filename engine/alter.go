@@ -53,13 +53,17 @@ func (st *statement) drop(ctx context.Context, s *parser.Drop) error {
 	if users != nil {
 		return parser.Errorf(s.Name, "%s is in use by %s", source.Name, strings.Join(users, "; and by ")).WithHint("TERMINATE each query, or DROP what it writes")
 	}
-	if !s.DeleteTopic {
-		return st.launch(ctx, change, nil, "Dropped "+kindOf(source)+" "+source.Name+"; its topic "+source.Topic+" stays")
+	dropped := "Dropped " + kindOf(source) + " " + source.Name
+	switch {
+	case source.Topic == "":
+		return st.launch(ctx, change, nil, dropped)
+	case !s.DeleteTopic:
+		return st.launch(ctx, change, nil, dropped+"; its topic "+source.Topic+" stays")
 	}
 	if err := errors.Join(plan.Writable(source, s.Name), plan.At(s.Name, st.topicUnusedBut(source.Topic, source))); err != nil {
 		return err
 	}
-	if err := st.launch(ctx, change, nil, "Dropped "+kindOf(source)+" "+source.Name); err != nil {
+	if err := st.launch(ctx, change, nil, dropped); err != nil {
 		return err
 	}
 	if err := st.cluster.DeleteTopic(ctx, source.Topic); err != nil && !errors.Is(err, kafka.ErrNoTopic) {

@@ -2,10 +2,13 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/plan"
 	"tumble/engine/internal/query"
+	"tumble/engine/internal/settings"
 	"tumble/parser"
 )
 
@@ -24,7 +27,7 @@ func (st *statement) control(ctx context.Context, s *parser.Control) error {
 			return err
 		}
 		if terminate && stored.Local {
-			return parser.Errorf(s.Query, "query %s keeps a SOURCE TABLE", stored.ID).WithHint("DROP TABLE %s ends it", parser.Quote(stored.Sink.Name))
+			return parser.Errorf(s.Query, "query %s keeps a SOURCE TABLE, or one with no topic, which needs it", stored.ID).WithHint("DROP TABLE %s ends it", parser.Quote(stored.Sink.Name))
 		}
 		chosen = []*catalog.Query{stored}
 	} else if s.Query != nil {
@@ -51,6 +54,40 @@ func (st *statement) control(ctx context.Context, s *parser.Control) error {
 	}
 	done := map[string]string{"TERMINATE": "Terminated", "PAUSE": "Paused", "RESUME": "Resumed"}[s.Action]
 	return st.out.message("%s %s", done, strings.Join(ids, ", "))
+}
+
+// rebuild replaces a table's query by one with no state, which starts at the beginning.
+func (st *statement) rebuild(ctx context.Context, s *parser.Rebuild) error {
+	c := st.catalog.Load()
+	table, err := declaredAs(c, s.Name, true)
+	if err != nil {
+		return err
+	}
+	old := c.Owner(table.Name)
+	if old == nil {
+		return parser.Errorf(s.Name, "no query keeps %s, so there is nothing to rebuild", table.Name)
+	}
+	next := *old
+	next.ID, next.Space, next.Paused = fmt.Sprintf("%s_%d", old.ID[:strings.LastIndexByte(old.ID, '_')], c.Next), c.Next, false
+	if next.Settings, _, err = settings.Settings(old.Settings).With(settings.OffsetReset, "earliest"); err != nil {
+		return err
+	}
+	q, err := plan.Resume(&next)
+	if err != nil {
+		return err
+	}
+	// Its last records must not land after the new query's first.
+	st.task(old.ID).Stop()
+	if err := st.launch(ctx, catalog.Change{SQL: st.sql, Start: []*catalog.Query{&next}, Stop: []string{old.ID}}, q, "Rebuilding table "+table.Name); err != nil {
+		if st.catalog.Load() == c {
+			st.start(old, false)
+		}
+		return err
+	}
+	if old.Local {
+		return nil
+	}
+	return st.out.notice("Topic %s keeps its records, and gets every row again. A key that is no longer in the result is not deleted from it.", table.Topic)
 }
 
 // endPushes ends one push query, or all, and returns their IDs.

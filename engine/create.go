@@ -36,7 +36,7 @@ func (st *statement) create(ctx context.Context, s *parser.Create) error {
 	var stored *catalog.Query
 	if d.Query != nil {
 		prefix := map[bool]string{false: "CSAS", true: "CTAS"}[s.Table]
-		if d.Query.Sink.Local {
+		if s.Source {
 			prefix = "CST"
 		}
 		stored = st.storedQuery(c, fmt.Sprintf("%s_%s_%d", prefix, d.Source.Name, c.Next), d.Query)
@@ -137,6 +137,9 @@ func checkLoop(q *plan.Query) error {
 // ensureTopic creates a declaration's topic, or checks the one that is there.
 func (st *statement) ensureTopic(ctx context.Context, d *plan.Declaration, fresh bool) error {
 	spec, sink := d.Topic, d.Query != nil && !d.Query.Sink.Local
+	if d.Source.Topic == "" {
+		return nil
+	}
 	if sink {
 		if err := checkLoop(d.Query); err != nil {
 			return err

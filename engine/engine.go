@@ -85,9 +85,7 @@ func open(ctx context.Context, config Config, runtime *query.Runtime) (_ *Engine
 		return nil, err
 	}
 	for _, stored := range e.catalog.Load().All() {
-		if err := e.start(stored, false); err != nil {
-			return nil, err
-		}
+		e.start(stored, false)
 	}
 	return e, e.prune()
 }
@@ -190,7 +188,7 @@ func (e *Engine) commit(ctx context.Context, change catalog.Change) error {
 	}
 	// Whoever finds a query in the catalog must find its task.
 	for _, stored := range change.Start {
-		err = errors.Join(err, e.start(stored, change.Put == nil))
+		e.start(stored, change.Put == nil)
 	}
 	e.catalog.Store(before.With(change))
 	for _, id := range change.Stop {
@@ -202,20 +200,18 @@ func (e *Engine) commit(ctx context.Context, change catalog.Change) error {
 		delete(e.tasks, id)
 		e.mu.Unlock()
 	}
-	if change.Stop != nil {
-		err = errors.Join(err, e.prune())
+	if change.Stop == nil {
+		return nil
 	}
-	return err
+	return e.prune()
 }
 
 // start runs a stored query, in place of the one with its ID, unless it is paused.
 // To resume one that has reported lost records is to go on without them.
-func (e *Engine) start(stored *catalog.Query, resumed bool) (err error) {
+func (e *Engine) start(stored *catalog.Query, resumed bool) {
 	task := e.task(stored.ID)
 	if task == nil {
-		if task, err = e.runtime.Open(stored); err != nil {
-			return err
-		}
+		task = e.runtime.Open(stored)
 		e.mu.Lock()
 		e.tasks[stored.ID] = task
 		e.mu.Unlock()
@@ -224,7 +220,6 @@ func (e *Engine) start(stored *catalog.Query, resumed bool) (err error) {
 	if task.Stop(); !stored.Paused {
 		task.Start(stored, acceptLoss)
 	}
-	return nil
 }
 
 func (e *Engine) task(id string) *query.Task {

@@ -137,7 +137,7 @@ func (st *statement) changeLocked(ctx context.Context, parsed parser.Statement) 
 	defer st.changing.Unlock()
 	switch p := parsed.(type) {
 	case *parser.Create:
-		return st.create(ctx, p)
+		return hintAtLocalTable(p, st.create(ctx, p))
 	case *parser.InsertSelect:
 		return st.insertSelect(ctx, p)
 	case *parser.Alter:
@@ -148,6 +148,8 @@ func (st *statement) changeLocked(ctx context.Context, parsed parser.Statement) 
 		return st.createType(ctx, p)
 	case *parser.DropType:
 		return st.dropType(ctx, p)
+	case *parser.Rebuild:
+		return st.rebuild(ctx, p)
 	case *parser.Control:
 		return st.control(ctx, p)
 	}

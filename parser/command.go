@@ -2,7 +2,7 @@ package parser
 
 // statementWords are offered, in this order, for a misspelt first word.
 var statementWords = []string{
-	"SELECT", "CREATE", "INSERT", "SHOW", "DESCRIBE", "DROP", "PRINT", "EXPLAIN", "TERMINATE", "SET", "WITH", "LIST",
+	"SELECT", "CREATE", "INSERT", "SHOW", "DESCRIBE", "DROP", "PRINT", "EXPLAIN", "TERMINATE", "REBUILD", "SET", "WITH", "LIST",
 	"ALTER", "ASSERT", "COUNT", "DEFINE", "FLUSH", "PAUSE", "RESET", "RESUME", "RUN", "SPOOL", "UNDEFINE", "UNSET",
 }
 
@@ -46,6 +46,9 @@ func (p *parser) command() command {
 		return p.explain()
 	case "TERMINATE", "PAUSE", "RESUME":
 		return p.control(verb)
+	case "REBUILD":
+		p.expect("TABLE")
+		return &Rebuild{Name: p.name("a table")}
 	case "FLUSH":
 		return &Flush{}
 	case "SET", "UNSET":

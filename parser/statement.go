@@ -158,6 +158,12 @@ type Control struct {
 	Query  *Ident // nil for ALL
 }
 
+// Rebuild is REBUILD TABLE name.
+type Rebuild struct {
+	Span
+	Name Ident
+}
+
 // Flush is FLUSH.
 type Flush struct{ Span }
 
@@ -273,6 +279,7 @@ func (*DropType) statement()     {}
 func (*InsertValues) statement() {}
 func (*InsertSelect) statement() {}
 func (*Control) statement()      {}
+func (*Rebuild) statement()      {}
 func (*Flush) statement()        {}
 func (*Show) statement()         {}
 func (*Describe) statement()     {}

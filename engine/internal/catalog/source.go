@@ -8,7 +8,7 @@ import (
 // A Source is a stream or a table: a topic, and how to read it.
 type Source struct {
 	Name  string `json:"name"`
-	Topic string `json:"topic"`
+	Topic string `json:"topic"` // empty for a table that is kept only in state
 	SQL   string `json:"sql"`
 	Table bool   `json:"table,omitempty"`
 	// ReadOnly is set by CREATE SOURCE.

@@ -26,7 +26,7 @@ var aggregateFunctions = ofKind(Aggregate, []*Function{
 	{
 		Name: "SUM",
 		Doc: "Adds up x, skipping NULLs. A total never wraps: one that does not fit its type is an error. " +
-			"A snapshot widens INTEGER to BIGINT and gives a DECIMAL 19 more digits. DOUBLEs are added exactly and rounded once. " +
+			"A snapshot widens INTEGER to BIGINT and BIGINT to DECIMAL(38, 0), and gives a DECIMAL 19 more digits. DOUBLEs are added exactly and rounded once. " +
 			"The sum of no values is NULL in a snapshot, and 0 in a continuous query.",
 		Examples:  []Example{{"SUM(qty)", "8"}, {"SUM(price)", "12.0"}},
 		Overloads: []Overload{{Sig: "x NUMBER -> NUMBER", Aggregate: bindSum(false)}},

@@ -61,6 +61,8 @@ func summing(c *Call, of value.Type, average bool) func() Retracter {
 	case average:
 	case c.Widen && of.Kind == value.KindInt:
 		c.Returns = value.BigintType
+	case c.Widen && of.Kind == value.KindBigint:
+		c.Returns = value.DecimalType(2*countDigits, 0)
 	case c.Widen && of.Kind == value.KindDecimal:
 		c.Returns = value.DecimalType(min(of.Precision+countDigits, value.MaxPrecision), of.Scale)
 	}
@@ -172,6 +174,8 @@ func (a *integerSum) Result(env *Env, group int) value.Value {
 		return value.Double(float64(n) / float64(total.count))
 	case a.average:
 		return quotient(total.big(), big.NewInt(total.count))
+	case !fits && a.to.Kind == value.KindDecimal:
+		return value.Decimal(apd.NewWithBigInt(new(apd.BigInt).SetMathBigInt(total.big()), 0))
 	case !fits || a.to.Kind == value.KindInt && (n < math.MinInt32 || n > math.MaxInt32):
 		return a.overflow(env)
 	default:

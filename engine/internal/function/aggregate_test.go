@@ -144,7 +144,7 @@ func TestAggregateEdges(t *testing.T) {
 		{"SUM(x)", "ARRAY[2000000000, 2000000000]", "fails: does not fit INTEGER", "4000000000"},
 		{"SUM(x)", "ARRAY[2000000000, 2000000000, -2000000001]", "1999999999", ""},
 		{"SUM(x)", "ARRAY[60.0, 70.0]", "fails: does not fit DECIMAL(3, 1)", "130.0"},
-		{"SUM(x)", "ARRAY[" + largest + ", 1]", "fails: does not fit BIGINT", ""},
+		{"SUM(x)", "ARRAY[" + largest + ", 1]", "fails: does not fit BIGINT", "9223372036854775808"},
 		{"SUM(x)", "ARRAY[" + largest + ", " + largest + ", -" + largest + "]", largest, ""},
 		{"SUM(x)", "ARRAY[123456789012345678901234.5, -0.5, -100000000000000000000000.0]", "23456789012345678901234.0", ""},
 		{"SUM(x)", "ARRAY[1E100, 1E0, 1E-100, -1E100, -1E0]", "1.0E-100", ""},

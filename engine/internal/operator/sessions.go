@@ -24,6 +24,10 @@ func (s *sessions) push(row *Row) error {
 	if err != nil {
 		return err
 	}
+	// One that has expired by this row's clock is gone, whether or not a flush has yet removed it.
+	for s.life != nil && from < len(list.entries) && s.life.ExpiresAt(s.boundsOf(list.entries[from])) <= row.At.Clock {
+		from++
+	}
 	to, start, end, earliestEnd := from, row.Time, row.Time, int64(window.Never)
 	for ; to < len(list.entries); to++ {
 		first, last := s.boundsOf(list.entries[to])

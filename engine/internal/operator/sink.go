@@ -2,7 +2,6 @@ package operator
 
 import (
 	"fmt"
-	"slices"
 
 	"tumble/engine/internal/kafka"
 	"tumble/engine/internal/plan"
@@ -63,7 +62,7 @@ func (s *Sink) Add(row *Row) (err error) {
 			return err
 		}
 	}
-	if s.hasKey(row, row.Values[:keys]) {
+	if s.key != nil && (!s.plan.SameKey || !row.NoKey) {
 		if record.Key, err = s.encode(s.key, row.Values[:keys]); err != nil {
 			return err
 		}
@@ -86,14 +85,6 @@ func (s *Sink) Add(row *Row) (err error) {
 	}
 	s.records, s.size = append(s.records, *record), s.size+len(record.Key)+len(record.Value)+96
 	return nil
-}
-
-func (s *Sink) hasKey(row *Row, keys []value.Value) bool {
-	if s.key == nil || s.plan.SameKey && row.NoKey {
-		return false
-	}
-	// A null value cannot give a new key any of its parts.
-	return s.plan.SameKey || !row.Deleted || slices.ContainsFunc(keys, func(v value.Value) bool { return !v.IsNull() })
 }
 
 func (s *Sink) encode(encoder serde.Encoder, values []value.Value) (data []byte, err error) {

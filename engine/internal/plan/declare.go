@@ -78,6 +78,9 @@ func inferValues(s *catalog.Source, format serde.Format, infer func(string, serd
 			s.Values = append(s.Values, f)
 		}
 	}
+	if len(s.Values) == 0 && len(s.Keys)+len(s.Headers) > 0 && format.Name != "" {
+		return format, nil
+	}
 	if len(s.Values) == 0 {
 		return format, &parser.Error{
 			Msg:  "no columns can be inferred: topic " + s.Topic + " holds no " + cmp.Or(format.Name, "JSON or delimited") + " records with fields",

@@ -78,6 +78,9 @@ func (b *block) readSource(from *parser.From, flow *Flow) (r *relation, err erro
 		return nil, At(from, err)
 	}
 	switch {
+	case source.Topic == "" && b.kind.Continuous():
+		return nil, parser.Errorf(from, "%s is kept only in the data folder, so it has no topic whose changes could be followed", source.Name).
+			WithHint("leave out EMIT, or follow the SELECT that it was created with")
 	case !source.Table:
 	case !b.kind.Continuous() && b.env.Kept(source.Name):
 		flow.Scan.Lookup = wholeTable()

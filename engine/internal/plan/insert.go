@@ -17,6 +17,9 @@ type Values struct {
 
 // Writable says why nothing can be written to a source.
 func Writable(s *catalog.Source, at parser.Node) error {
+	if s.Topic == "" {
+		return parser.Errorf(at, "%s is kept only in the data folder, and has no topic", s.Name)
+	}
 	if s.ReadOnly {
 		return parser.Errorf(at, "%s was created as a SOURCE, so it is read-only", s.Name)
 	}

@@ -49,7 +49,7 @@ func (b *block) expandStar(star *parser.Star, names *namer) error {
 		return b.input.unknownQualifier(star.Source)
 	}
 	var oldKeys []item
-	for _, c := range b.input.starColumns(star.Source) {
+	for _, c := range b.starColumns(star.Source) {
 		it := item{b.input.ref(star, c), c.Name}
 		joined, bound := len(b.input.parts) > 1, c.key && c.instant
 		if joined && c.part != nil {
@@ -68,9 +68,12 @@ func (b *block) expandStar(star *parser.Star, names *namer) error {
 }
 
 // starColumns returns the columns of *, or of one input's.
-func (r *relation) starColumns(qualifier *parser.Ident) (columns []*column) {
+func (b *block) starColumns(qualifier *parser.Ident) (columns []*column) {
+	r := b.input
+	// In ksqlDB, a join that is given a new key keeps each side's ROWTIME, ROWPARTITION and ROWOFFSET.
+	rekeyed := b.flow.Join != nil && b.PartitionBy != nil
 	for i := range r.columns {
-		if c := &r.columns[i]; !c.hidden && (qualifier == nil || c.part == r.partNamed(qualifier)) {
+		if c := &r.columns[i]; (!c.hidden || rekeyed && c.part != nil) && (qualifier == nil || c.part == r.partNamed(qualifier)) {
 			columns = append(columns, c)
 		}
 	}
@@ -121,10 +124,6 @@ func newNamer(input *relation) *namer {
 	n := &namer{input: input, taken: map[string]bool{}}
 	for _, c := range input.columns {
 		n.taken[c.Name] = true
-		var number int
-		if _, err := fmt.Sscanf(c.Name, "KSQL_COL_%d", &number); err == nil {
-			n.next = max(n.next, number+1)
-		}
 	}
 	return n
 }

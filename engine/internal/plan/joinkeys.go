@@ -30,6 +30,9 @@ func (j *joining) addKeys() {
 		}
 		if added = append(added, c); j.plan.Method != ForeignKey {
 			r.keys = append(r.keys, append([]int{slot}, stand...))
+			if j.node.Kind != "FULL" {
+				r.matchedOn = append(r.matchedOn, pair)
+			}
 		}
 	}
 	r.width += len(added)
@@ -49,15 +52,16 @@ func (j *joining) standIns(pair equality) (slots []int) {
 	if j.node.Kind == "FULL" {
 		return nil
 	}
-	for side, e := range pair {
-		ref, ok := e.(*parser.Column)
-		if !ok {
-			continue
-		}
-		// A join on the key of the one before has all of that one's stand-ins.
-		if part := j.keyPart(side, e); side == 0 && part >= 0 {
-			slots = slices.Clone(j.sides[0].keys[part])
-		} else {
+	// A join on the key of the one before has all of that one's stand-ins.
+	left, text := j.sides[0], j.both.canonical(pair[0])
+	part := max(j.keyPart(0, pair[0]), slices.IndexFunc(left.matchedOn, func(earlier equality) bool {
+		return left.canonical(earlier[0]) == text || left.canonical(earlier[1]) == text
+	}))
+	if part >= 0 {
+		slots = slices.Clone(left.keys[part])
+	}
+	for _, e := range pair {
+		if ref, ok := e.(*parser.Column); ok && !slices.Contains(slots, j.both.find(ref).slot) {
 			slots = append(slots, j.both.find(ref).slot)
 		}
 	}

@@ -31,6 +31,9 @@ func CreateAs(c *parser.Create, env *Env) (*Declaration, error) {
 		return nil, err.WithHint("use CREATE STREAM, or aggregate with GROUP BY")
 	}
 	d := &Declaration{Source: s, Query: b.query}
+	if env.Settings.Get(settings.Sink) == "none" {
+		return d, keepLocally(d, c, p, env)
+	}
 	if d.Topic, err = p.topic(c.Name, env.Settings.Get(settings.TopicPrefix)+s.Name); err != nil {
 		return nil, err
 	}
@@ -49,6 +52,23 @@ func CreateAs(c *parser.Create, env *Env) (*Declaration, error) {
 		return nil, err
 	}
 	return d, b.query.WriteTo(s)
+}
+
+// keepLocally makes a declaration that of a table with no topic.
+func keepLocally(d *Declaration, c *parser.Create, p properties, env *Env) error {
+	if !c.Table {
+		return parser.Errorf(c.Name, "a stream exists only in its topic, and '%s' is none", settings.Sink).WithHint("UNSET '%s';", settings.Sink)
+	}
+	for _, entry := range c.Properties {
+		if !strings.HasPrefix(strings.ToUpper(entry.Name.Name), "TIMESTAMP") {
+			return parser.Errorf(entry, "%s describes a topic, and '%s' is none", entry.Name.Name, settings.Sink)
+		}
+	}
+	d.Source.KeyFormat.Name, d.Source.ValueFormat.Name = "NONE", "NONE"
+	if err := p.setTimestamp(d.Source, c.Name, env.Settings); err != nil {
+		return err
+	}
+	return d.Query.WriteTo(d.Source)
 }
 
 // InsertInto plans INSERT INTO ... SELECT, and returns the QUERY_ID that it asks for.
@@ -127,7 +147,7 @@ func (q *Query) WriteTo(s *catalog.Source) (err error) {
 	for i, c := range q.Columns {
 		columns[i] = column{Field: c.Field, slot: i}
 	}
-	q.Sink.Source = s
+	q.Sink.Source, q.Sink.Local = s, s.Topic == ""
 	q.Sink.Time, err = timeColumn(s, columns)
 	return err
 }
@@ -175,7 +195,11 @@ func (b *block) shapeSink() error {
 		if i := slices.IndexFunc(values, func(it item) bool { return b.input.canonical(it.expr) == text }); i >= 0 {
 			keys, values = append(keys, values[i]), slices.Delete(values, i, i+1)
 		} else if needed {
-			keys = append(keys, item{e, b.names.name(e)})
+			name := b.names.name(e)
+			if slices.Contains(reserved, name) {
+				name = b.names.name(nil)
+			}
+			keys = append(keys, item{e, name})
 		}
 	}
 	if len(values) == 0 {

@@ -26,6 +26,8 @@ type relation struct {
 	// any others in the rows that a join matched.
 	keys   [][]int
 	window *catalog.Window
+	// matchedOn holds, for each part of the key of a join, the two sides of its equality.
+	matchedOn []equality
 	// parts are the inputs of a join, or else the relation itself.
 	parts []*part
 }

@@ -72,7 +72,9 @@ func (r *run) run(ctx context.Context) error {
 		_ = r.land() // the run has already ended, and the next recovers whatever this left
 	}()
 	r.follow(r.last.Positions, ranges)
-	r.task.set(func() { r.task.report.State, r.task.report.Err, r.task.wanted = Running, nil, nil })
+	r.task.set(func() {
+		r.task.report.State, r.task.report.Err, r.task.wanted, r.task.unreadable = Running, nil, nil, nil
+	})
 	return r.loop()
 }
 

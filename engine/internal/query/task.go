@@ -11,6 +11,7 @@ import (
 	"tumble/engine/internal/kafka"
 	"tumble/engine/internal/plan"
 	"tumble/engine/internal/value"
+	"tumble/parser"
 	"tumble/state"
 )
 
@@ -41,6 +42,8 @@ type Task struct {
 	mu     sync.Mutex
 	stored *catalog.Query
 	report Report
+	// unreadable is set while a checkpoint may be half applied.
+	unreadable error
 	// reached is how far the current run has come, and committed how far its results are stored.
 	reached, committed [][]position
 	// written holds the last offsets in the sink that may not be readable yet.
@@ -91,18 +94,32 @@ func (r *Runtime) topicIDs(ctx context.Context, sources []*catalog.Source) (ids 
 	return ids, nil
 }
 
-// Open returns a stored query's task, which is not running, and whose state can be read.
-func (r *Runtime) Open(stored *catalog.Query) (*Task, error) {
+// Open returns a stored query's task, which is not running.
+func (r *Runtime) Open(stored *catalog.Query) *Task {
 	t := &Task{runtime: r, stored: stored, space: r.Store.Space(stored.Space), wake: make(chan struct{}, 1), changed: make(chan struct{})}
 	t.report.State = Paused
 	if _, _, err := t.space.Recover(); err != nil {
-		return nil, fmt.Errorf("cannot recover the state of query %s: %w", stored.ID, err)
+		t.unreadable = fmt.Errorf("cannot recover the state of query %s: %w", stored.ID, err)
 	}
 	// A run reports a checkpoint that cannot be read.
 	if last, err := readCheckpoint(t.space); err == nil {
 		t.report.Tally = last.Tally
 	}
-	return t, nil
+	return t
+}
+
+// read reads the task's state, as of its last checkpoint.
+func (t *Task) read(read func(*state.Cursor) error) error {
+	t.mu.Lock()
+	err, table := t.unreadable, t.stored.Sink.Name
+	t.mu.Unlock()
+	if err == nil {
+		err = t.space.Read(read)
+	}
+	if errors.Is(err, value.ErrDamaged) {
+		return fmt.Errorf("%w. To work it out again: REBUILD TABLE %s", err, parser.Quote(table))
+	}
+	return err
 }
 
 // Start runs a stopped task as a definition says. With acceptLoss it goes on
@@ -149,7 +166,7 @@ func (t *Task) supervise(ctx context.Context, quit <-chan struct{}, stored *cata
 		if permanent(err) {
 			next = Failed
 		}
-		if t.set(func() { t.report.State, t.report.Err = next, explain(err, stored.ID) }); next == Failed {
+		if t.set(func() { t.report.State, t.report.Err = next, explain(err, stored) }); next == Failed {
 			return
 		}
 		select {
@@ -172,9 +189,12 @@ func Lost(err error) bool {
 	return errors.As(err, new(*kafka.GoneError)) || errors.Is(err, kafka.ErrRecreated)
 }
 
-func explain(err error, id string) error {
+func explain(err error, stored *catalog.Query) error {
 	if Lost(err) {
-		return fmt.Errorf("%w. To go on without what is gone: RESUME %s", err, id)
+		err = fmt.Errorf("%w. To go on without what is gone: RESUME %s", err, parser.Quote(stored.ID))
+	}
+	if stored.Sink.Table && (Lost(err) || errors.Is(err, value.ErrDamaged)) {
+		err = fmt.Errorf("%w. To start again from what the topics hold: REBUILD TABLE %s", err, parser.Quote(stored.Sink.Name))
 	}
 	return err
 }
@@ -200,6 +220,9 @@ func (t *Task) DiskSize() int64 { return t.space.Size() }
 
 // Forget removes what a stopped task left in Kafka: its consumer group.
 func (t *Task) Forget(ctx context.Context) error {
+	if t.stored.Local {
+		return nil
+	}
 	return t.runtime.Kafka.DeleteGroup(ctx, t.runtime.groupOf(t.stored))
 }
 

@@ -120,7 +120,7 @@ func (t *transient) read(ctx context.Context, in *operator.Input, s *snapshot) (
 	case in.Scan == nil:
 		return in.Push(&operator.Row{Time: -1, At: operator.Nowhere})
 	case in.Scan.Lookup != nil:
-		return t.tables[in.Scan].space.Read(func(c *state.Cursor) error {
+		return t.tables[in.Scan].read(func(c *state.Cursor) error {
 			return operator.ReadTable(&t.shared, c, in.Scan, cancellable{in, ctx})
 		})
 	}

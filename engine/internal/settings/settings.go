@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,7 @@ const (
 	Substitution   = "ksql.variable.substitution.enable"
 	IdleTimeout    = "tumble.idle.timeout"
 	PullWait       = "tumble.pull.wait"
+	Sink           = "tumble.sink"
 	TimeZone       = "tumble.timezone"
 )
 
@@ -56,6 +58,7 @@ var Properties = []Property{
 	{Substitution, "true", "Whether ${name} stands for a variable that DEFINE made.", oneOf("true", "false")},
 	{IdleTimeout, "10s", "How long a partition with nothing to read holds windows open: a length such as 500ms or 2m, or never.", timeout},
 	{PullWait, "true", "Whether a pull query first waits until its table has caught up.", oneOf("true", "false")},
+	{Sink, "topic", "With none, CREATE TABLE ... AS SELECT keeps its table only in the data folder, and writes nothing to Kafka.", oneOf("topic", "none")},
 	{TimeZone, "UTC", "The zone in which times are shown, and of time literals that name none.", zone},
 }
 
@@ -91,6 +94,9 @@ func (s Settings) Without(name string) (Settings, error) {
 	return s, err
 }
 
+// connection matches the names of the settings that belong in a file. Their values may be secret.
+var connection = regexp.MustCompile(`^(ksql\.)?(sasl|ssl|security|bootstrap|schema\.registry|basic\.auth)\.`)
+
 // find returns a property, or nil for one that is accepted and ignored.
 func find(name string) (*Property, error) {
 	plain := strings.TrimPrefix(strings.ToLower(name), "ksql.streams.")
@@ -109,6 +115,9 @@ func find(name string) (*Property, error) {
 	}
 	if ignored(plain) {
 		return nil, nil
+	}
+	if connection.MatchString(plain) {
+		return nil, &parser.Error{Msg: "how tumble connects is fixed when it starts", Hint: "put this setting in a file, and name that with --config"}
 	}
 	err := &parser.Error{Msg: fmt.Sprintf("there is no property '%s'", name), Hint: "SHOW PROPERTIES lists them"}
 	if near, ok := parser.Suggest(plain, append(names, tuning...)); ok {
