@@ -115,7 +115,9 @@ func (u *user) counting() {
 	u.equal(stdout, "2024-07-01,19:00,South,40\n")
 
 	const each = fromTheStart + "SET 'cache.max.bytes.buffering' = '0';\n"
-	updates := func(query string) string { return strings.NewReplacer(",_deleted", "", ",false", "").Replace(u.sql(each + query)) }
+	updates := func(query string) string {
+		return strings.NewReplacer(",_deleted", "", ",false", "").Replace(u.sql(each + query))
+	}
 	u.equal(updates("SELECT pier, COUNT(*) AS n FROM sailings GROUP BY pier EMIT CHANGES LIMIT 5;"), "PIER,N\nNorth,1\nSouth,1\nNorth,2\nNorth,3\nSouth,2\n")
 	u.equal(updates("SELECT COUNT(*) AS n FROM sailings GROUP BY 1 EMIT CHANGES LIMIT 5;"), "N\n1\n2\n3\n4\n5\n")
 
