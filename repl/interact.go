@@ -105,6 +105,9 @@ func (s *session) runTyped(ctx context.Context, statements []script.Statement) (
 
 func (s *session) remember(statements []script.Statement) {
 	for _, statement := range statements {
+		if script.Conceal(statement.Text()) != statement.Text() {
+			continue // it holds a secret
+		}
 		if err := s.console.Remember(statement.Text()); err != nil {
 			s.out.Say("Note: " + term.Escape(err.Error()) + "\n")
 		}

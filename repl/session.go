@@ -48,7 +48,7 @@ func (s *session) run(ctx context.Context, statement script.Statement) error {
 	if err := statement.CheckEncoding(); err != nil {
 		return statement.Failed(err)
 	}
-	s.out.Record(prompt + term.EscapeLines(statement.Text()) + "\n")
+	s.out.Record(prompt + term.EscapeLines(script.Conceal(statement.Text())) + "\n")
 	if handled, err := s.runCommand(ctx, statement); handled {
 		return statement.Failed(err)
 	}

@@ -29,6 +29,8 @@ type options struct {
 	memory      int64
 	csvFormulas bool
 
+	root *cobra.Command
+
 	// prompting is set while the REPL handles Ctrl-C itself.
 	prompting atomic.Bool
 }
@@ -49,6 +51,7 @@ func (f checkedFlag) Type() string          { return f.kind }
 func (checkedFlag) String() string          { return "" }
 
 func (o *options) addFlags(root *cobra.Command) {
+	o.root = root
 	flags := root.PersistentFlags()
 	flags.VarP(checkedFlag{"HOST:PORT,...", o.addBrokers}, "brokers", "b", "the Kafka cluster (default: an embedded broker, for trying things out)")
 	flags.StringVar(&o.registry, "schema-registry", "", "the `URL` of the Schema Registry")
@@ -107,6 +110,13 @@ func (o *options) setMemory(text string) error {
 // readConfigFile reads the file once, since it may be a pipe and its notes should not repeat.
 func (o *options) readConfigFile() (err error) {
 	if o.configFile == "" || o.client != nil {
+		return nil
+	}
+	// The demo must never write its topics to a cluster that the environment names.
+	if demo, _, err := o.root.Find([]string{"demo"}); err == nil && demo.CalledAs() == "demo" {
+		if demo.Flags().Changed("config") {
+			return usageError{errors.New("the demo runs on its own broker, and takes no --config")}
+		}
 		return nil
 	}
 	if o.client, err = engine.ReadClientConfig(o.configFile); err != nil {

@@ -81,22 +81,27 @@ func (c *Client) fence(ctx context.Context, id string) (*transaction, error) {
 		client: c, id: id, added: map[int32]bool{},
 		coordinator: &coordinator{client: c, kind: sarama.CoordinatorTransaction, key: id},
 	}
-	// A cluster without transactions never has a coordinator, so that wait is the shorter one.
-	err := retry(ctx, askPatience, func() error { return t.coordinator.find(ctx) })
-	if err == nil {
-		err = t.coordinator.ask(ctx, writePatience, func(addr string) (err error) {
-			t.producer, err = producerOf(send(ctx, c.pool, addr, (*sarama.Broker).InitProducerID, initRequest(&id)))
-			return err
-		})
-	}
-	if Permanent(err) && !errors.Is(err, errClosed) || errors.Is(err, errNoCoordinator) {
-		err = withWaysOut(err)
-	}
-	return t, within(err, "start transactions")
+	err := t.coordinator.ask(ctx, writePatience, func(addr string) (err error) {
+		t.producer, err = producerOf(send(ctx, c.pool, addr, (*sarama.Broker).InitProducerID, initRequest(&id)))
+		return err
+	})
+	return t, within(withWaysOut(err), "start transactions")
 }
 
-// withWaysOut is for an error that keeps a query from using transactions.
+// CheckTransactions says why a transactional id, and a group of the same name,
+// could not be used. It fences nobody.
+func (c *Client) CheckTransactions(ctx context.Context, id string) error {
+	err := retry(ctx, askPatience, func() error {
+		return worse((&coordinator{client: c, kind: sarama.CoordinatorTransaction, key: id}).find(ctx), c.groupCoordinator(id).find(ctx))
+	})
+	return within(withWaysOut(needs(err, onGroup("Read", id))), "start transactions")
+}
+
+// withWaysOut adds to an error that will keep a query from using transactions.
 func withWaysOut(err error) error {
+	if !Permanent(err) && !errors.Is(err, errNoCoordinator) || errors.Is(err, errClosed) {
+		return err
+	}
 	return fmt.Errorf("%w; or, before CREATE, SET 'processing.guarantee' = 'at_least_once' to do without transactions, "+
 		"or SET 'tumble.sink' = 'none' for a table that is kept only locally", err)
 }

@@ -47,8 +47,11 @@ func Describe(d *term.Device, err error) string {
 	}
 	place, excerpt := "", ""
 	if f, ok := errors.AsType[*failure](err); ok {
-		place, excerpt = f.statement.locate(d, span)
+		var shown Statement
+		shown, message = f.statement.conceal(message, span.Start)
+		place, excerpt = shown.locate(d, span)
 	}
+	message = mask(message, urlPassword)
 	message = strings.ReplaceAll(strings.TrimRight(message, "\n"), "\n\t", "\n  ")
 	text := d.Paint(term.Red, "Error:") + " " + place + term.EscapeLines(message) + "\n" + excerpt
 	if hint != "" {
