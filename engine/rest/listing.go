@@ -103,7 +103,7 @@ func faultsOf(p *engine.Progress) (warnings []string) {
 		count      int64
 	}{
 		{"undecodable", "Undecodable records", p.Undecodable}, {"late", "Late records", p.Late},
-		{"skipped", "Skipped records", p.Skipped}, {"error", "Failed expressions", p.Errors}, {"unmatched", "Unmatched rows", p.Unmatched},
+		{"skipped", "Skipped records", p.Skipped}, {"error", "Failed expressions", p.Errors},
 		{"unmatched", "Rows with no match in a join", p.Unmatched},
 	} {
 		if fault.count > 0 {

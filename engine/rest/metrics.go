@@ -23,7 +23,6 @@ var queryMetrics = []struct {
 	{"UNMATCHED", "unmatched_rows", "Rows for which a join has found no match.", prometheus.GaugeValue, 1},
 	{"SKIPPED", "skipped_records_total", "Records with no value, key or time where one is needed.", prometheus.CounterValue, 1},
 	{"ERRORS", "expression_errors_total", "Expressions that failed and gave NULL.", prometheus.CounterValue, 1},
-	{"UNMATCHED", "unmatched_rows", "Rows for which a join has found no match.", prometheus.GaugeValue, 1},
 	{"LAG", "lag_offsets", "Offsets yet to be read.", prometheus.GaugeValue, 1},
 	{"CHECKPOINT_MS", "checkpoint_seconds", "How long the latest checkpoint took.", prometheus.GaugeValue, 1e-3},
 	{"MEMORY_BYTES", "memory_bytes", "State in memory.", prometheus.GaugeValue, 1},
