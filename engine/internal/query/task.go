@@ -10,6 +10,7 @@ import (
 	"tumble/engine/internal/catalog"
 	"tumble/engine/internal/kafka"
 	"tumble/engine/internal/plan"
+	"tumble/engine/internal/settings"
 	"tumble/engine/internal/value"
 	"tumble/parser"
 	"tumble/state"
@@ -74,6 +75,11 @@ func (r *Runtime) Prepare(ctx context.Context, stored *catalog.Query, q *plan.Qu
 	ranges, err := r.rangesOf(ctx, stored.Inputs)
 	if err != nil {
 		return nil, err
+	}
+	if !q.Sink.Local && q.Settings.Get(settings.Guarantee) != "at_least_once" {
+		if err := r.Kafka.CheckTransactions(ctx, r.groupOf(stored)); err != nil {
+			return nil, err
+		}
 	}
 	start.Positions, notices = startOf(q, ranges)
 	d := new(state.Delta)
