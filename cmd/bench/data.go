@@ -1,0 +1,143 @@
+package main
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strconv"
+)
+
+const (
+	// epoch is the time of the first event, 2025-01-01 in Unix milliseconds.
+	epoch  = 1_735_689_600_000
+	minute = 60_000
+
+	regions = 100
+)
+
+// The formats of a dataset.
+const (
+	formatJSON     = "json"
+	formatAvro     = "avro"
+	formatProtobuf = "protobuf"
+	// formatAccounts is not events but the table that they join: a region for each account.
+	formatAccounts = "accounts"
+)
+
+// A dataset is what a topic holds. Record i depends on nothing but i and these fields.
+type dataset struct {
+	format     string
+	records    int
+	keys       int // a multiple of partitions
+	minutes    int
+	partitions int
+	// inTurn takes the keys one after another, and not at random.
+	inTurn bool
+	codec  string
+}
+
+// topic names everything that the records depend on, so that a full topic can be reused.
+func (d dataset) topic() string {
+	order := "random"
+	if d.inTurn {
+		order = "inturn"
+	}
+	return fmt.Sprintf("bench-%s-%dr-%dk-%dm-%dp-%s-%s", d.format, d.records, d.keys, d.minutes, d.partitions, order, d.codec)
+}
+
+type event struct {
+	id, time, amount, device int64
+	account                  int
+	kind, page               string
+}
+
+var (
+	kinds = [...]string{"sale", "refund", "view", "basket"}
+	pages = [...]string{"/shop/garden/tools", "/shop/kitchen/pans", "/shop/books/travel", "/help/delivery"}
+)
+
+// event returns record i. An account keeps to one partition, and the partitions take turns.
+func (d dataset) event(i int) event {
+	// SplitMix64's finaliser gives unrelated bits for neighbouring numbers.
+	h := uint64(i+1) * 0x9e3779b97f4a7c15
+	h = (h ^ h>>30) * 0xbf58476d1ce4e5b9
+	h = (h ^ h>>27) * 0x94d049bb133111eb
+	h ^= h >> 31
+	e := event{
+		id:      int64(i),
+		time:    epoch + int64(i)*int64(d.minutes)*minute/int64(d.records),
+		account: int(uint32(h))%(d.keys/d.partitions)*d.partitions + i%d.partitions,
+		amount:  int64(h >> 32 % 1000),
+		device:  int64(h >> 44),
+		kind:    kinds[h>>42&3],
+		page:    pages[h>>40&3],
+	}
+	if d.inTurn {
+		e.account = i % d.keys
+	}
+	return e
+}
+
+// accountBase gives every account's name the same length.
+const accountBase = 100_000_000
+
+func appendAccount(b []byte, account int) []byte {
+	return strconv.AppendInt(append(b, 'a'), int64(accountBase+account), 10)
+}
+
+// appendFrame appends records in the form that the plain client produces from.
+func (d dataset) appendFrame(frame []byte, from, to int) []byte {
+	var key, value []byte
+	for i := from; i < to; i++ {
+		e := d.event(i)
+		key = appendAccount(key[:0], e.account)
+		switch d.format {
+		case formatAvro:
+			value = e.appendAvro(value[:0], key)
+		case formatProtobuf:
+			value = e.appendProtobuf(value[:0], key)
+		case formatAccounts:
+			e.time, value = epoch-minute, fmt.Appendf(value[:0], `{"region":"r%d"}`, e.account%regions)
+		default:
+			value = e.appendJSON(value[:0], key)
+		}
+		for _, n := range [...]int64{int64(i % d.partitions), e.time, int64(len(key)), int64(len(value))} {
+			frame = binary.AppendUvarint(frame, uint64(n))
+		}
+		frame = append(append(frame, key...), value...)
+	}
+	return frame
+}
+
+func (e event) appendJSON(b, owner []byte) []byte {
+	b = strconv.AppendInt(append(b, `{"id":`...), e.id, 10)
+	b = append(append(b, `,"owner":"`...), owner...)
+	b = append(append(b, `","kind":"`...), e.kind...)
+	b = append(append(b, `","page":"`...), e.page...)
+	b = strconv.AppendInt(append(b, `","amount":`...), e.amount, 10)
+	b = strconv.AppendInt(append(b, `,"device":`...), e.device, 10)
+	b = strconv.AppendInt(append(b, `,"seen":`...), e.time, 10)
+	return append(b, '}')
+}
+
+func (e event) appendAvro(b, owner []byte) []byte {
+	b = binary.AppendVarint(append(b, 0, 0, 0, 0, avroID), e.id)
+	for _, text := range [...]string{string(owner), e.kind, e.page} {
+		b = append(binary.AppendVarint(b, int64(len(text))), text...)
+	}
+	for _, n := range [...]int64{e.amount, e.device, e.time} {
+		b = binary.AppendVarint(b, n)
+	}
+	return b
+}
+
+func (e event) appendProtobuf(b, owner []byte) []byte {
+	const firstMessage, lengthDelimited = 0, 2
+	b = binary.AppendUvarint(append(b, 0, 0, 0, 0, protobufID, firstMessage, 1<<3), uint64(e.id))
+	for i, text := range [...]string{string(owner), e.kind, e.page} {
+		b = append(append(b, byte(2+i)<<3|lengthDelimited, byte(len(text))), text...)
+	}
+	for i, n := range [...]int64{e.amount, e.device, e.time} {
+		b = binary.AppendUvarint(append(b, byte(5+i)<<3), uint64(n))
+	}
+	return b
+}

@@ -1,0 +1,112 @@
+package main
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"log"
+	"slices"
+	"strconv"
+	"time"
+)
+
+const (
+	// frameRecords makes batches of about 140 KB in four partitions.
+	frameRecords = 4000
+	// liveRate is the records a second of live traffic, which are sent every liveEvery.
+	liveRate  = 10_000
+	liveEvery = 2 * time.Millisecond
+	liveBurst = int(liveRate * liveEvery / time.Second)
+)
+
+// plain is a command line of the bare sarama client.
+func (b *bench) plain(args ...string) []string {
+	return slices.Concat([]string{b.inCache("plain"), b.brokers}, args)
+}
+
+func (t *trial) create(topic string, partitions int) error {
+	_, err := output(t.ctx, t.plain("create", topic, strconv.Itoa(partitions))...)
+	return err
+}
+
+// fill sees that a dataset's topic holds all of it.
+func (t *trial) fill(d dataset) error {
+	size, err := output(t.ctx, t.plain("size", d.topic())...)
+	if err != nil || size == strconv.Itoa(d.records) {
+		return err
+	}
+	began := time.Now()
+	if _, err := output(t.ctx, t.plain("delete", d.topic())...); err != nil {
+		return err
+	}
+	if err := t.create(d.topic(), d.partitions); err != nil {
+		return err
+	}
+	if err := t.produce(d, d.topic(), func(f *feed) error { return f.upTo(d.records) }); err != nil {
+		return err
+	}
+	// Writing the topic back to disk would slow the first program to be measured.
+	_, err = output(t.ctx, "sync")
+	log.Printf("filled %s in %.1f s", d.topic(), time.Since(began).Seconds())
+	return err
+}
+
+// A feed writes a dataset's records, in order, to a producer.
+type feed struct {
+	data  dataset
+	out   io.Writer
+	next  int
+	frame []byte
+}
+
+// produce returns when all that write gave to its feed is stored.
+func (t *trial) produce(d dataset, topic string, write func(*feed) error) error {
+	c := command(t.ctx, t.plain("produce", topic, d.codec)...)
+	in, err := c.StdinPipe()
+	if err != nil {
+		return err
+	}
+	p, err := start(c, ignore)
+	if err != nil {
+		return err
+	}
+	err = write(&feed{data: d, out: in})
+	_ = in.Close() // it is closed already if the producer failed, which wait reports
+	return errors.Join(err, p.wait())
+}
+
+func (f *feed) upTo(end int) error {
+	for f.next < end {
+		to := min(f.next+frameRecords, end)
+		f.frame, f.next = f.data.appendFrame(f.frame[:0], f.next, to), to
+		if _, err := f.out.Write(binary.AppendUvarint(nil, uint64(len(f.frame)))); err != nil {
+			return err
+		}
+		if _, err := f.out.Write(f.frame); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// live writes bursts at liveRate for a while, and returns when each was sent.
+func (f *feed) live(length time.Duration) (sent []time.Time, err error) {
+	began := time.Now()
+	for due := time.Duration(0); due < length && err == nil; due += liveEvery {
+		time.Sleep(time.Until(began.Add(due)))
+		sent = append(sent, time.Now())
+		err = f.upTo(f.next + liveBurst)
+	}
+	return sent, err
+}
+
+// checkSink compares the committed rows of the trial's sink, as kcat reads them, with an answer.
+func (t *trial) checkSink(a *answer) error {
+	c := a.checker()
+	err := run(command(t.ctx, "kcat", "-C", "-e", "-q", "-b", t.brokers, "-t", t.sink(),
+		"-X", "isolation.level=read_committed", "-X", "fetch.wait.max.ms=10", "-X", "queued.min.messages=10000000"), c.row)
+	if err != nil {
+		return err
+	}
+	return c.verdict()
+}

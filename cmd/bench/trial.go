@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"slices"
+	"time"
+)
+
+// A trial is one run of one program, with a folder and topics of its own.
+type trial struct {
+	*bench
+	ctx context.Context
+	dir string
+	// prefix begins the name of every topic that goes when the trial ends.
+	prefix string
+}
+
+func (t *trial) sink() string { return t.prefix + "-out" }
+
+// measureAll goes on after a failure, so that one does not cost a long invocation.
+func (b *bench) measureAll(ctx context.Context) error {
+	if err := b.build(ctx); err != nil {
+		return err
+	}
+	if b.brokers == "" {
+		if err := b.startBroker(ctx); err != nil {
+			return err
+		}
+	}
+	registry := startRegistry()
+	defer registry.Close()
+	b.registry, b.results.Machine = registry.URL, machine(ctx)
+	// A new broker sets up transactions and compiles its code in the first run, so that is not counted.
+	if _, err := b.try(ctx, tumbling(events(b.records/10, b.codecs[0])).tumble()); err != nil {
+		return fmt.Errorf("warming up: %w", err)
+	}
+	var failures []error
+	for _, codec := range b.codecs {
+		for _, r := range allRows(b.records, codec) {
+			for _, e := range r.entries {
+				if !slices.Contains(b.rows, r.name) || !slices.Contains(b.programs, e.program) || ctx.Err() != nil {
+					continue
+				}
+				key := keyOf(r.name, codec, e.label)
+				if err := b.measureEntry(ctx, key, e); err != nil {
+					log.Printf("%s: %v", key, err)
+					failures = append(failures, fmt.Errorf("%s failed", key))
+				}
+			}
+		}
+	}
+	return errors.Join(append(failures, ctx.Err())...)
+}
+
+func (b *bench) measureEntry(ctx context.Context, key string, e entry) error {
+	for i := range b.runs {
+		began := time.Now()
+		f, err := b.try(ctx, e)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		// Earlier runs must not vouch for a program that now fails.
+		if err != nil || i == 0 && !b.add {
+			delete(b.results.Runs, key)
+		}
+		if err != nil {
+			return errors.Join(err, b.results.save())
+		}
+		b.results.Runs[key] = append(b.results.Runs[key], f)
+		if err := b.results.save(); err != nil {
+			return err
+		}
+		log.Printf("%s (%.0f s in all): %v", key, time.Since(began).Seconds(), f)
+	}
+	return nil
+}
+
+func (b *bench) try(ctx context.Context, e entry) (f figures, err error) {
+	limited, cancel := context.WithTimeout(ctx, b.timeout)
+	defer cancel()
+	t := &trial{bench: b, ctx: limited, prefix: "bench-run-" + rand.Text()[:8]}
+	if t.dir, err = os.MkdirTemp(b.cache, "run-"); err != nil {
+		return nil, err
+	}
+	defer func() {
+		_, deleteErr := output(context.WithoutCancel(ctx), b.plain("delete", t.prefix)...)
+		err = errors.Join(err, limited.Err(), deleteErr, os.RemoveAll(t.dir))
+	}()
+	for _, d := range e.needs {
+		if err := t.fill(d); err != nil {
+			return nil, err
+		}
+	}
+	return e.run(t)
+}
