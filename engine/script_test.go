@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -25,17 +26,24 @@ func TestScripts(t *testing.T) {
 		t.Fatalf("no scripts: %v", err)
 	}
 	for _, file := range files {
-		for _, tune := range tunings {
-			t.Run(strings.TrimSuffix(filepath.Base(file), ".test")+"/"+tune.name, func(t *testing.T) {
-				t.Parallel()
-				s := &script{rig: newRig(t, tune), aliases: map[string]string{}}
-				text, err := os.ReadFile(file)
-				s.must(err)
-				for _, step := range parseScript(file, string(text)) {
-					s.do(step)
-				}
-			})
-		}
+		t.Run(strings.TrimSuffix(filepath.Base(file), ".test"), func(t *testing.T) {
+			t.Parallel()
+			// Scripts mostly wait, so more run at once than t.Parallel would allow.
+			var running sync.WaitGroup
+			for _, tune := range tunings {
+				running.Go(func() { t.Run(tune.name, func(t *testing.T) { runScript(newRig(t, tune), file) }) })
+			}
+			running.Wait()
+		})
+	}
+}
+
+func runScript(r *rig, file string) {
+	text, err := os.ReadFile(file)
+	r.must(err)
+	s := &script{rig: r, aliases: map[string]string{}}
+	for _, step := range parseScript(file, string(text)) {
+		s.do(step)
 	}
 }
 
