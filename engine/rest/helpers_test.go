@@ -85,7 +85,7 @@ func (f fixture) open(path string, body io.Reader, headers ...string) call {
 		request.Header.Set(headers[i], headers[i+1])
 	}
 	request.Host = request.Header.Get("Host")
-	response, err := f.client.Do(request) //nolint:bodyclose // closed with the test
+	response, err := f.client.Do(request)
 	must(f.T, err)
 	f.Cleanup(func() { _ = response.Body.Close() })
 	return call{response, bufio.NewReader(response.Body)}
