@@ -65,12 +65,12 @@ func bodyOf(reply *http.Response, err error) ([]byte, error) {
 }
 
 func (s *server) info() error {
-	_, err := bodyOf(s.client.Get(s.url + "/info")) //nolint:bodyclose // bodyOf closes it
+	_, err := bodyOf(s.client.Get(s.url + "/info"))
 	return err
 }
 
 func (s *server) post(path string, request []byte) ([]byte, error) {
-	return bodyOf(s.client.Post(s.url+path, "application/json", bytes.NewReader(request))) //nolint:bodyclose // bodyOf closes it
+	return bodyOf(s.client.Post(s.url+path, "application/json", bytes.NewReader(request)))
 }
 
 func (s *server) execute(sql string) error {

@@ -12,7 +12,9 @@ def count(brokers: str, topic: str) -> int:
         isolation_level="read_committed",
         max_poll_records=10_000,
     )
-    partitions = [TopicPartition(topic, p) for p in consumer.partitions_for_topic(topic)]
+    partitions = [
+        TopicPartition(topic, p) for p in consumer.partitions_for_topic(topic)
+    ]
     consumer.assign(partitions)
     consumer.seek_to_beginning()
     ends = consumer.end_offsets(partitions)
