@@ -1,150 +1,132 @@
 package state
 
 import (
-	"encoding/binary"
-	"errors"
-
-	"github.com/dgraph-io/badger/v4"
+	"encoding/json"
+	"slices"
 )
 
-// A delta within both limits fits in one badger transaction.
-const (
-	smallSize  = 1 << 20
-	smallCount = 10_000
-)
-
-// The first byte of a seal.
-const (
-	undecided = iota // the owner's note follows
-	decided          // it only waits to be applied
-)
+// smallRun is a number of keys below which runs count as one size, so that there are few.
+const smallRun = 4096
 
 // Commit makes a delta's changes, all or none.
 func (s *Space) Commit(d *Delta) error {
-	if err := checkRoom(s.dir, d.size); err != nil {
+	err := s.write(d, func(m *manifest, r *run) { m.Runs = append(slices.Clip(m.Runs), r) })
+	if err != nil {
 		return err
 	}
-	switch {
-	case d.size <= smallSize && d.count <= smallCount:
-		return s.db.Update(func(txn *badger.Txn) error { return s.replay(d, txn) })
-	case !s.db.Opts().SyncWrites: // a scratch space has no crash to survive
-		return s.inBatch(func(w writer) error { return s.replay(d, w) })
-	}
-	if err := s.stage(d, []byte{decided}); err != nil {
-		return err
-	}
-	return s.Apply()
-}
-
-func (s *Space) replay(d *Delta, to writer) error {
-	for _, chunk := range d.chunks {
-		if err := replay(chunk, s.prefix, to); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.tidy()
 }
 
 // Stage writes a delta to disk beside the space, to be applied or discarded. The
 // note is for whoever has to choose after a crash.
 func (s *Space) Stage(d *Delta, note []byte) error {
-	if err := checkRoom(s.dir, d.size); err != nil {
-		return err
-	}
-	return s.stage(d, append([]byte{undecided}, note...))
+	return s.write(d, func(m *manifest, r *run) { m.Staged, m.Note = r, note })
 }
 
-func (s *Space) stage(d *Delta, seal []byte) error {
-	err := s.inBatch(func(w writer) error {
-		for i, chunk := range d.chunks {
-			if err := w.Set(binary.BigEndian.AppendUint32(numbered(chunkPrefix, s.number), uint32(i)), chunk); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return err
-	}
-	return s.setSeal(seal)
-}
-
-func (s *Space) setSeal(seal []byte) error {
-	return s.db.Update(func(txn *badger.Txn) error { return txn.Set(numbered(sealPrefix, s.number), seal) })
-}
-
-// Recover finishes what a crash or an error left unfinished. If a staged delta
-// still needs Apply or Discard, it returns its note.
-func (s *Space) Recover() (note []byte, staged bool, err error) {
-	var seal []byte
-	err = s.db.View(func(txn *badger.Txn) error {
-		item, err := txn.Get(numbered(sealPrefix, s.number))
-		if err == nil {
-			seal, err = item.ValueCopy(nil)
-		}
-		return err
-	})
-	switch {
-	case errors.Is(err, badger.ErrKeyNotFound):
-		return nil, false, s.dropChunks()
-	case err != nil:
-		return nil, false, err
-	case len(seal) == 0:
-		return nil, false, errDamagedDelta
-	case seal[0] == decided:
-		return nil, false, s.Apply()
-	}
-	return seal[1:], true, nil
-}
-
-// Apply makes the changes of the staged delta, and drops it. Should it fail,
-// readers go on seeing the space as it was until Recover has finished the work.
+// Apply makes the changes of the staged delta.
 func (s *Space) Apply() error {
-	// Once a part is applied the delta can no longer be discarded.
-	if err := s.setSeal([]byte{decided}); err != nil {
+	if err := s.replace(func(*batch) (*manifest, error) { return &manifest{Runs: s.manifest.Load().all()}, nil }); err != nil {
 		return err
 	}
-	s.freeze()
-	err := s.eachChunk(func(w writer, item *badger.Item) error {
-		chunk, err := item.ValueCopy(nil)
-		if err != nil {
-			return err
-		}
-		return replay(chunk, s.prefix, w)
-	})
-	if err != nil {
-		return err
-	}
-	s.thaw()
-	return s.Discard()
+	return s.tidy()
 }
 
 // Discard drops the staged delta.
 func (s *Space) Discard() error {
-	if err := s.db.Update(func(txn *badger.Txn) error { return txn.Delete(numbered(sealPrefix, s.number)) }); err != nil {
+	m := &manifest{Runs: s.manifest.Load().Runs}
+	if err := s.replace(func(*batch) (*manifest, error) { return m, nil }); err != nil {
 		return err
 	}
-	return s.dropChunks()
+	return s.sweep(m)
 }
 
-func (s *Space) dropChunks() error {
-	return s.eachChunk(func(w writer, item *badger.Item) error { return w.Delete(item.KeyCopy(nil)) })
-}
-
-func (s *Space) eachChunk(visit func(writer, *badger.Item) error) error {
-	return s.inBatch(func(w writer) error {
-		return s.db.View(func(txn *badger.Txn) error {
-			return each(txn, numbered(chunkPrefix, s.number), func(item *badger.Item) error { return visit(w, item) })
-		})
+func (s *Space) write(d *Delta, place func(*manifest, *run)) error {
+	if s.unread {
+		if _, _, err := s.Recover(); err != nil {
+			return err
+		}
+	}
+	if err := checkRoom(s.dir, d.size); err != nil {
+		return err
+	}
+	return s.replace(func(b *batch) (*manifest, error) {
+		w := s.newRun(b, d.count)
+		if err := d.each(w.add); err != nil {
+			return nil, err
+		}
+		r, err := w.finish()
+		m := *s.manifest.Load()
+		place(&m, r)
+		return &m, err
 	})
 }
 
-// inBatch writes in order, in as many transactions as it takes.
-func (s *Space) inBatch(write func(writer) error) error {
-	batch := s.db.NewWriteBatch()
-	defer batch.Cancel()
-	if err := write(batch); err != nil {
+// replace writes a new manifest, in the last transaction of a batch that writes what it needs.
+func (s *Space) replace(prepare func(*batch) (*manifest, error)) error {
+	var m *manifest
+	err := inBatch(s.db, func(b *batch) (err error) {
+		if m, err = prepare(b); err != nil {
+			return err
+		}
+		text, err := json.Marshal(m)
+		if err != nil {
+			return err
+		}
+		return b.set(numbered(manifestPrefix, s.number), text)
+	})
+	if err == nil {
+		s.opening.Lock()
+		defer s.opening.Unlock()
+		s.manifest.Store(m)
+	}
+	return err
+}
+
+// tidy merges the newest runs once they outweigh the one before them several times
+// over. So a key is rewritten only a few times, and old values take bounded room.
+func (s *Space) tidy() error {
+	old := s.manifest.Load()
+	first, newer := -1, 0
+	for i, r := range slices.Backward(old.Runs) {
+		if newer >= (s.fanIn-1)*max(r.Count, smallRun) {
+			first = i
+		}
+		newer += max(r.Count, smallRun)
+	}
+	if first < 0 {
+		return nil
+	}
+	keys, size := 0, 0
+	for _, r := range old.Runs[first:] {
+		keys, size = keys+r.Count, size+int(r.Bytes)
+	}
+	if roomy := checkRoom(s.dir, size) == nil; !roomy {
+		return nil // reads are slower until there is
+	}
+	m := *old
+	err := s.replace(func(b *batch) (*manifest, error) {
+		merged, err := s.merge(old.Runs[first:], first == 0, s.newRun(b, keys))
+		m.Runs = append(slices.Clone(old.Runs[:first]), merged)
+		return &m, err
+	})
+	if err != nil {
 		return err
 	}
-	return batch.Flush()
+	return s.sweep(&m)
+}
+
+// merge writes some runs as one. If they are the oldest, deletions have nothing left to hide.
+func (s *Space) merge(runs []*run, oldest bool, w *runWriter) (*run, error) {
+	c := &Cursor{space: s, runs: runs, txn: s.db.NewTransaction(false)}
+	defer c.close()
+	err := c.merge(nil, func(next *change) error {
+		if next.deleted && oldest {
+			return nil
+		}
+		return w.add(next)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return w.finish()
 }

@@ -1,25 +1,45 @@
 package state
 
 import (
+	"bytes"
 	"encoding/binary"
-	"errors"
+	"slices"
 )
 
 // MaxKey is the length of the longest key.
 const MaxKey = 60_000
 
-// chunkSize is that of the values in which a delta is staged: badger writes a few
-// large values ten times as fast as many small ones.
+// chunkSize is that of the pieces of a delta, which spare it being copied as it grows.
 const chunkSize = 256 << 10
-
-var errDamagedDelta = errors.New("a staged checkpoint is damaged")
 
 // A Delta is a list of changes, of which the last to a key counts. The zero
 // Delta is empty.
 type Delta struct {
-	chunks [][]byte // key length, key, value length plus one or 0 to delete, value
+	chunks [][]byte // of changes
 	size   int
 	count  int
+}
+
+// A change is a key's length, the key, its value's length plus one or 0 to delete it, and the value.
+type change struct {
+	raw, key, value []byte
+	deleted         bool
+}
+
+// parse reads the change at the start of src.
+func (c *change) parse(src []byte) bool {
+	length, n := binary.Uvarint(src)
+	if n <= 0 || length >= uint64(len(src)-n) {
+		return false
+	}
+	split := n + int(length)
+	marker, m := binary.Uvarint(src[split:])
+	if m <= 0 || marker > uint64(len(src)-split-m)+1 {
+		return false
+	}
+	end := split + m + max(int(marker)-1, 0)
+	c.raw, c.key, c.value, c.deleted = src[:end], src[n:split], src[split+m:end:end], marker == 0
+	return true
 }
 
 // Put sets a key. It copies both arguments.
@@ -28,7 +48,7 @@ func (d *Delta) Put(key, value []byte) { d.add(key, value, len(value)+1) }
 // Delete removes a key.
 func (d *Delta) Delete(key []byte) { d.add(key, nil, 0) }
 
-// Size returns the bytes in d.
+// Size estimates the bytes in d.
 func (d *Delta) Size() int { return d.size }
 
 func (d *Delta) add(key, value []byte, marker int) {
@@ -45,39 +65,90 @@ func (d *Delta) add(key, value []byte, marker int) {
 	d.count++
 }
 
-// A writer is a badger transaction or write batch.
-type writer interface {
-	Set(key, value []byte) error
-	Delete(key []byte) error
+// A place is where a change is in a delta, with eight bytes of its key to sort by.
+type place struct {
+	digits        uint64
+	chunk, offset uint32
 }
 
-// replay writes the changes in a chunk, with a prefix before each key.
-func replay(chunk, prefix []byte, to writer) error {
-	var keys []byte // badger keeps each key until it commits, so they share blocks
-	for len(chunk) > 0 {
-		length, n := binary.Uvarint(chunk)
-		if n <= 0 || length > uint64(len(chunk)-n) {
-			return errDamagedDelta
+func (d *Delta) keyAt(p place) []byte {
+	src := d.chunks[p.chunk][p.offset:]
+	length, n := binary.Uvarint(src)
+	return src[n : n+int(length)]
+}
+
+// each visits the last change to each key, in order of key.
+func (d *Delta) each(visit func(*change) error) error {
+	places := make([]place, 0, d.count)
+	var c change
+	for i, chunk := range d.chunks {
+		for offset := 0; c.parse(chunk[offset:]); offset += len(c.raw) {
+			places = append(places, place{chunk: uint32(i), offset: uint32(offset)})
 		}
-		if size := len(prefix) + int(length); size > cap(keys) {
-			keys = make([]byte, 0, max(size, min(len(chunk), 32<<10)))
+	}
+	d.sort(places, make([]place, len(places)), 0)
+	for i, p := range places {
+		if c.parse(d.chunks[p.chunk][p.offset:]); i+1 < len(places) && bytes.Equal(c.key, d.keyAt(places[i+1])) {
+			continue
 		}
-		key := append(append(keys, prefix...), chunk[n:n+int(length)]...)
-		key, keys, chunk = key[:len(key):len(key)], key[len(key):], chunk[n+int(length):]
-		marker, n := binary.Uvarint(chunk)
-		var err error
-		switch {
-		case n <= 0 || marker > uint64(len(chunk)-n)+1:
-			return errDamagedDelta
-		case marker == 0:
-			err, chunk = to.Delete(key), chunk[n:]
-		default:
-			end := n + int(marker) - 1
-			err, chunk = to.Set(key, chunk[n:end]), chunk[end:]
-		}
-		if err != nil {
+		if err := visit(&c); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// sort orders places whose keys agree up to a depth, and keeps the order of equal
+// keys. Keys share long beginnings, which a sort by comparison would read over and over.
+func (d *Delta) sort(places, spare []place, depth int) {
+	deeper := false
+	for i := 0; i < len(places) && len(places) > 32; i++ {
+		var digits [8]byte
+		if key := d.keyAt(places[i]); len(key) > depth {
+			copy(digits[:], key[depth:])
+			deeper = true
+		}
+		places[i].digits = binary.BigEndian.Uint64(digits[:])
+	}
+	if !deeper {
+		slices.SortStableFunc(places, func(a, b place) int { return bytes.Compare(d.keyAt(a), d.keyAt(b)) })
+		return
+	}
+	sortByDigits(places, spare[:len(places)])
+	for from, to := 0, 1; from < len(places); from, to = to, to+1 {
+		for to < len(places) && places[to].digits == places[from].digits {
+			to++
+		}
+		if to-from > 1 {
+			d.sort(places[from:to], spare, depth+8)
+		}
+	}
+}
+
+// sortByDigits is a radix sort, of only those bytes that differ somewhere.
+func sortByDigits(places, spare []place) {
+	var differ uint64
+	for _, p := range places {
+		differ |= p.digits ^ places[0].digits
+	}
+	from, to := places, spare
+	for shift := 0; shift < 64; shift += 8 {
+		if byte(differ>>shift) == 0 {
+			continue
+		}
+		var next [256]int
+		for _, p := range from {
+			next[byte(p.digits>>shift)]++
+		}
+		for digit, start := 0, 0; digit < len(next); digit++ {
+			next[digit], start = start, start+next[digit]
+		}
+		for _, p := range from {
+			digit := byte(p.digits >> shift)
+			to[next[digit]] = p
+			next[digit]++
+		}
+		from, to = to, from
+	}
+	copy(places, from)
 }

@@ -1,39 +1,69 @@
 package state
 
 import (
-	"bytes"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
+	"sync/atomic"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/dgraph-io/badger/v4"
-	"github.com/dgraph-io/badger/v4/y"
 )
+
+// ErrDamaged is the error for stored bytes that are not what was written.
+var ErrDamaged = errors.New("the stored state is damaged")
 
 // A Space is an ordered set of keys and values. Any goroutine may read it, and
 // one at a time may change it.
+//
+// A busy query changes a million keys between checkpoints, and badger takes
+// microseconds over each key that it is given. So a delta is sorted and packed,
+// a hundred keys to a value, into a run. A space is a short list of runs, the
+// newest of which to hold a key counts, and a delta takes effect when one badger
+// transaction adds its run to that list.
 type Space struct {
 	db     *badger.DB
 	dir    string
 	number uint32
 	prefix []byte
+	// fanIn is how many runs of like size are merged into one.
+	fanIn int
 
-	mu sync.Mutex
-	// frozen is what readers see while a delta is being applied.
-	frozen *frozenView
+	// opening makes a reader's list of runs and its badger transaction agree.
+	opening  sync.Mutex
+	manifest atomic.Pointer[manifest]
+	nextID   uint64
+	// unread is set until the writer knows what is on disk.
+	unread bool
 }
 
-type frozenView struct {
-	txn   *badger.Txn
-	users int
+// A manifest is the list of a space's runs, oldest first. It is never changed once made.
+type manifest struct {
+	Runs   []*run `json:"runs"`
+	Staged *run   `json:"staged,omitempty"`
+	Note   []byte `json:"note,omitempty"`
 }
 
-// Space returns a numbered space. Its readers and its writer must share the one
-// Space, and must not read it before they have settled a staged delta.
-func (s *Store) Space(number uint32) *Space {
-	return &Space{db: s.db, dir: s.dir, number: number, prefix: numbered(dataPrefix, number)}
+func (m *manifest) all() []*run {
+	if m.Staged == nil {
+		return m.Runs
+	}
+	return append(slices.Clip(m.Runs), m.Staged)
+}
+
+// Space returns a numbered space, which is empty until Recover has read it. Its
+// readers and its writer must share the one Space.
+func (s *Store) Space(number uint32) *Space { return newSpace(s.db, s.dir, number, 4) }
+
+func newSpace(db *badger.DB, dir string, number uint32, fanIn int) *Space {
+	s := &Space{db: db, dir: dir, number: number, prefix: numbered(blockPrefix, number), fanIn: fanIn, unread: true}
+	s.manifest.Store(new(manifest))
+	return s
 }
 
 func (s *Store) scratchDir() string { return filepath.Join(s.dir, "scratch") }
@@ -52,137 +82,76 @@ func (s *Store) Scratch() (space *Space, remove func() error, err error) {
 	if err != nil {
 		return nil, nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	return &Space{db: db, dir: dir}, func() error { return errors.Join(db.Close(), os.RemoveAll(dir)) }, nil
+	// It is mostly written and then read once, so merging is worth less.
+	return newSpace(db, dir, 0, 16), func() error { return errors.Join(db.Close(), os.RemoveAll(dir)) }, nil
 }
 
-// Size estimates the bytes that the space takes in files. It leaves out the latest
-// few megabytes written to the store, which are still only in its log.
-func (s *Space) Size() (size int64) {
-	for _, table := range s.db.Tables() {
-		from, to := y.ParseKey(table.Left), y.ParseKey(table.Right)
-		if bytes.Compare(to, s.prefix) < 0 || bytes.Compare(from, numbered(dataPrefix, s.number+1)) >= 0 {
-			continue
-		}
-		size += int64(table.OnDiskSize) / spacesBetween(from, to)
+// Recover reads the space from disk, and removes what a crash or an error left
+// unfinished. If a staged delta still needs Apply or Discard, it returns its note.
+func (s *Space) Recover() (note []byte, staged bool, err error) {
+	m := new(manifest)
+	if err := s.db.View(func(txn *badger.Txn) error { return s.load(txn, m) }); err != nil {
+		return nil, false, err
 	}
-	return size
-}
-
-// spacesBetween guesses how many spaces share a file whose keys run from one to another.
-func spacesBetween(from, to []byte) int64 {
-	if from[0] != dataPrefix || to[0] != dataPrefix {
-		return 1
+	s.manifest.Store(m)
+	s.unread = false
+	for _, r := range m.all() {
+		s.nextID = max(s.nextID, r.ID)
 	}
-	return int64(binary.BigEndian.Uint32(to[1:])-binary.BigEndian.Uint32(from[1:])) + 1
+	return m.Note, m.Staged != nil, s.sweep(m)
 }
 
-// Read calls read with a cursor over the space as it is between two deltas.
-func (s *Space) Read(read func(*Cursor) error) error {
-	s.mu.Lock()
-	view := s.frozen
-	if view == nil {
-		view = &frozenView{txn: s.db.NewTransaction(false)}
-	}
-	view.users++
-	s.mu.Unlock()
-	c := Cursor{txn: view.txn, prefix: s.prefix}
-	defer func() {
-		if c.it != nil {
-			c.it.Close()
-		}
-		s.release(view)
-	}()
-	return read(&c)
-}
-
-func (s *Space) release(view *frozenView) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if view.users--; view.users == 0 {
-		view.txn.Discard()
-	}
-}
-
-func (s *Space) freeze() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.frozen == nil {
-		s.frozen = &frozenView{txn: s.db.NewTransaction(false), users: 1}
-	}
-}
-
-func (s *Space) thaw() {
-	s.mu.Lock()
-	view := s.frozen
-	s.frozen = nil
-	s.mu.Unlock()
-	s.release(view)
-}
-
-// A Cursor reads one unchanging version of a space. The slices that it gives are
-// valid until its next step.
-type Cursor struct {
-	txn        *badger.Txn
-	it         *badger.Iterator
-	prefix     []byte
-	key, value []byte
-}
-
-func (c *Cursor) full(key []byte) []byte {
-	c.key = append(append(c.key[:0], c.prefix...), key...)
-	return c.key
-}
-
-// Get returns the value of a key.
-func (c *Cursor) Get(key []byte) (value []byte, found bool, err error) {
-	item, err := c.txn.Get(c.full(key))
+func (s *Space) load(txn *badger.Txn, m *manifest) error {
+	item, err := txn.Get(numbered(manifestPrefix, s.number))
 	if errors.Is(err, badger.ErrKeyNotFound) {
-		return nil, false, nil
+		return nil
 	}
 	if err == nil {
-		c.value, err = item.ValueCopy(c.value[:0])
+		err = item.Value(func(text []byte) error { return json.Unmarshal(text, m) })
 	}
-	return c.value, err == nil, err
-}
-
-// ErrStop, returned by the visitor of a Scan, ends it without an error.
-var ErrStop = errors.New("stop the scan")
-
-// Scan visits the keys in [from, to) in order. The visitor may call Get, and Skip.
-func (c *Cursor) Scan(from, to []byte, visit func(key, value []byte) error) error {
-	if c.it == nil {
-		c.it = c.txn.NewIterator(badger.IteratorOptions{Prefix: c.prefix})
+	if err != nil || slices.Contains(m.Runs, nil) {
+		return fmt.Errorf("%w: in %s, the list of runs cannot be read", ErrDamaged, s.dir)
 	}
-	var key, value []byte
-	for c.it.Seek(c.full(from)); c.it.Valid(); {
-		item := c.it.Item()
-		key = append(key[:0], item.Key()[len(c.prefix):]...)
-		if bytes.Compare(key, to) >= 0 {
-			break
+	for _, r := range m.all() {
+		summary, err := s.readBlock(txn, r, r.Blocks, nil)
+		if err == nil {
+			err = r.summarise(summary)
 		}
-		var err error
-		if value, err = item.ValueCopy(value[:0]); err != nil {
-			return err
-		}
-		c.it.Next()
-		if err := visit(key, value); errors.Is(err, ErrStop) {
-			break
-		} else if err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// Skip moves a Scan on to the first key at or after one that lies ahead.
-func (c *Cursor) Skip(key []byte) {
-	target := c.full(key)
-	// A seek costs as much as a dozen steps.
-	for range 8 {
-		if !c.it.Valid() || bytes.Compare(c.it.Item().Key(), target) >= 0 {
-			return
-		}
-		c.it.Next()
+// sweep deletes the runs that a manifest does not list.
+func (s *Space) sweep(m *manifest) error {
+	return inBatch(s.db, func(b *batch) error {
+		return b.deleteUnless(s.prefix, 8, func(number []byte) bool {
+			return slices.ContainsFunc(m.all(), func(r *run) bool { return r.ID == binary.BigEndian.Uint64(number) })
+		})
+	})
+}
+
+// Size returns the bytes that the space takes on disk.
+func (s *Space) Size() (size int64) {
+	for _, r := range s.manifest.Load().all() {
+		size += r.Bytes
 	}
-	c.it.Seek(target)
+	return size
+}
+
+// MayHave reports false, far sooner than Get could, for most keys that are absent.
+func (s *Space) MayHave(key []byte) bool {
+	hash := xxhash.Sum64(key)
+	return slices.ContainsFunc(s.manifest.Load().Runs, func(r *run) bool { return r.filter.mayHave(hash) })
+}
+
+// Read calls read with a cursor over the space as it is between two deltas.
+func (s *Space) Read(read func(*Cursor) error) error {
+	s.opening.Lock()
+	c := &Cursor{space: s, runs: s.manifest.Load().Runs, txn: s.db.NewTransaction(false)}
+	s.opening.Unlock()
+	defer c.close()
+	return read(c)
 }

@@ -1,13 +1,20 @@
 package state
 
 import (
+	"bytes"
+	"errors"
 	"fmt"
+	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/dgraph-io/badger/v4"
 )
 
 func must(t *testing.T, err error) {
@@ -57,7 +64,7 @@ func expect(t *testing.T, s *Space, want map[string]int) {
 }
 
 func TestLastChangeToAKeyCounts(t *testing.T) {
-	for _, n := range []int{10, 3 * smallCount} {
+	for _, n := range []int{10, 30_000} {
 		space := open(t, t.TempDir()).Space(1)
 		d := filled(n, "old")
 		d.Delete([]byte("k000001"))
@@ -90,17 +97,119 @@ func TestStagedDeltaOutlivesTheProcess(t *testing.T) {
 	}
 }
 
-func TestRecoverFinishesADecidedDeltaAndDropsAnUnsealedOne(t *testing.T) {
-	space := open(t, t.TempDir()).Space(1)
-	must(t, space.stage(filled(40_000, "torn"), []byte{decided}))
-	must(t, space.db.DropPrefix(numbered(sealPrefix, 1)))
-	for range 2 {
-		if _, staged, err := space.Recover(); staged || err != nil {
-			t.Fatalf("staged %v: %v", staged, err)
+// reopened returns a space as it is on disk.
+func reopened(t *testing.T, s *Store, number uint32) *Space {
+	t.Helper()
+	space := s.Space(number)
+	_, _, err := space.Recover()
+	must(t, err)
+	return space
+}
+
+func blocksIn(t *testing.T, s *Store) (n int) {
+	t.Helper()
+	must(t, s.db.View(func(txn *badger.Txn) error {
+		it := txn.NewIterator(badger.IteratorOptions{Prefix: []byte{blockPrefix}})
+		defer it.Close()
+		for it.Rewind(); it.Valid(); it.Next() {
+			n++
 		}
-		must(t, space.stage(filled(5, "whole"), []byte{decided}))
+		return nil
+	}))
+	return n
+}
+
+func TestRecoverDropsARunThatWasNeverListed(t *testing.T) {
+	s := open(t, t.TempDir())
+	space := s.Space(1)
+	must(t, space.Commit(filled(5, "whole")))
+	before := blocksIn(t, s)
+	must(t, inBatch(s.db, func(b *batch) error { return filled(40_000, "torn").each(space.newRun(b, 40_000).add) }))
+	expect(t, reopened(t, s, 1), map[string]int{"whole": 5})
+	if after := blocksIn(t, s); after != before {
+		t.Errorf("%d blocks are left of %d", after, before)
 	}
-	expect(t, space, map[string]int{"whole": 5})
+}
+
+func TestDamageIsNoticed(t *testing.T) {
+	s := open(t, t.TempDir())
+	space := s.Space(1)
+	must(t, space.Commit(filled(5, "v")))
+	must(t, inBatch(s.db, func(b *batch) error { return b.set(space.pieceKey(1, 0, 0), []byte("not what was written")) }))
+	err := space.Read(func(c *Cursor) error {
+		_, _, err := c.Get([]byte("k000001"))
+		return err
+	})
+	if !errors.Is(err, ErrDamaged) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestEndlessUpdatesTakeBoundedRoom(t *testing.T) {
+	s := open(t, t.TempDir())
+	space := s.Space(1)
+	must(t, space.Commit(filled(10_000, "000")))
+	one := blocksIn(t, s)
+	for round := range 40 {
+		must(t, space.Commit(filled(10_000, fmt.Sprintf("%03d", round))))
+		if n := blocksIn(t, s); n > space.fanIn*one {
+			t.Fatalf("%d blocks after %d rounds, where one copy takes %d", n, round, one)
+		}
+	}
+}
+
+func TestASpaceBehavesAsAMap(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	randomKey := func() []byte {
+		key := bytes.Repeat([]byte{'p'}, 9*random.IntN(3))
+		for range random.IntN(8) {
+			key = append(key, []byte{0, 1, 'a', 0xFE}[random.IntN(4)])
+		}
+		return key
+	}
+	s, model := open(t, t.TempDir()), map[string]string{}
+	space := s.Space(1)
+	for round := range 40 {
+		d := new(Delta)
+		for i := range []int{0, 1, 50, 9000}[random.IntN(4)] {
+			key, value := randomKey(), fmt.Appendf(nil, "%d.%d", round, i)
+			if random.IntN(30_000) == 0 { // it takes several pieces
+				value = make([]byte, 2*pieceSize)
+				_, _ = rand.NewChaCha8([32]byte{byte(i)}).Read(value)
+			}
+			if random.IntN(4) == 0 {
+				d.Delete(key)
+				delete(model, string(key))
+			} else {
+				d.Put(key, value)
+				model[string(key)] = string(value)
+			}
+		}
+		if must(t, space.Commit(d)); round%7 == 0 {
+			space = reopened(t, s, 1)
+		}
+		from, to, probe := string(randomKey()), string(randomKey())+"\xff", randomKey()
+		want := slices.DeleteFunc(slices.Sorted(maps.Keys(model)), func(key string) bool { return key < from || key >= to })
+		var got []string
+		must(t, space.Read(func(c *Cursor) error {
+			return c.Scan([]byte(from), []byte(to), func(key, value []byte) error {
+				if got = append(got, string(key)); string(value) != model[string(key)] {
+					t.Fatalf("round %d: the wrong value for %q", round, key)
+				}
+				if len(got)%100 == 0 {
+					probe = randomKey()
+				}
+				value, found, err := c.Get(probe)
+				if known, ok := model[string(probe)]; found != ok || ok && (string(value) != known || !space.MayHave(probe)) {
+					t.Fatalf("round %d: the wrong answer for %q", round, probe)
+				}
+				return err
+			})
+		}))
+		if !slices.Equal(got, want) {
+			t.Fatalf("round %d: scanned %d keys, want %d", round, len(got), len(want))
+		}
+	}
 }
 
 func TestReadersNeverSeePartOfADelta(t *testing.T) {
@@ -156,9 +265,9 @@ func TestPruneLeavesTheLogAndKeptSpaces(t *testing.T) {
 		must(t, s.Append(n, []byte{byte('a' + n)}))
 	}
 	must(t, s.Prune(func(n uint32) bool { return n == 1 }))
-	expect(t, s.Space(0), map[string]int{})
-	expect(t, s.Space(1), map[string]int{"v": 4})
-	expect(t, s.Space(2), map[string]int{})
+	expect(t, reopened(t, s, 0), map[string]int{})
+	expect(t, reopened(t, s, 1), map[string]int{"v": 4})
+	expect(t, reopened(t, s, 2), map[string]int{})
 	if log, err := s.Log(); err != nil || fmt.Sprintf("%s", log) != "[a b c]" {
 		t.Errorf("the log is %s: %v", log, err)
 	}

@@ -25,12 +25,11 @@ import (
 // that a newer store is refused before anything in it is touched.
 const formatVersion = 1
 
-// The first byte of each key in badger. The last three are followed by a space's number.
+// The first byte of each key in badger. Each is followed by a number.
 const (
-	logPrefix   = 'l' // then an entry's number
-	dataPrefix  = 'd' // then the key
-	chunkPrefix = 'c' // then the number of a chunk of the staged delta
-	sealPrefix  = 's' // present once every chunk is
+	logPrefix      = 'l' // of an entry
+	manifestPrefix = 'm' // of a space
+	blockPrefix    = 'b' // of a space; then those of a run, a block and a piece
 )
 
 // A Store is the state in one folder. It is safe for concurrent use.
@@ -103,8 +102,8 @@ func openBadger(dir string, durable bool) (*badger.DB, error) {
 	}
 	// The memtable must never shrink: badger exits if it cannot replay a larger one.
 	o := badger.DefaultOptions(dir).WithLogger(nil).WithSyncWrites(durable).WithMetricsEnabled(false).
-		WithMemTableSize(16 << 20).WithNumMemtables(2).WithValueLogFileSize(16 << 20).WithValueThreshold(64 << 10).
-		WithNumCompactors(2).WithBlockCacheSize(0).WithCompression(options.None).WithDetectConflicts(false)
+		WithMemTableSize(16 << 20).WithNumMemtables(2).WithValueLogFileSize(16 << 20).WithValueThreshold(1 << 20).
+		WithNumLevelZeroTables(2).WithNumLevelZeroTablesStall(8).WithNumCompactors(2).WithBlockCacheSize(0).WithCompression(options.None).WithDetectConflicts(false)
 	db, err := badger.Open(o)
 	// A crash can leave an empty memtable file and an empty value log; each fails Open once.
 	for range 2 {
@@ -128,11 +127,16 @@ func (s *Store) Close() error { return s.db.Close() }
 // Log returns the entries of the log, in order.
 func (s *Store) Log() (entries [][]byte, err error) {
 	err = s.db.View(func(txn *badger.Txn) error {
-		return each(txn, []byte{logPrefix}, func(item *badger.Item) error {
-			entry, err := item.ValueCopy(nil)
+		it := txn.NewIterator(badger.IteratorOptions{Prefix: []byte{logPrefix}})
+		defer it.Close()
+		for it.Rewind(); it.Valid(); it.Next() {
+			entry, err := it.Item().ValueCopy(nil)
+			if err != nil {
+				return err
+			}
 			entries = append(entries, entry)
-			return err
-		})
+		}
+		return nil
 	})
 	return entries, err
 }
@@ -147,42 +151,15 @@ func (s *Store) Append(n uint32, entry []byte) error {
 
 // Prune empties every space that keep does not want. None of them may be in use.
 func (s *Store) Prune(keep func(space uint32) bool) error {
-	batch := s.db.NewWriteBatch()
-	defer batch.Cancel()
-	err := s.db.View(func(txn *badger.Txn) error {
-		it := txn.NewIterator(badger.IteratorOptions{})
-		defer it.Close()
-		for _, prefix := range []byte{sealPrefix, chunkPrefix, dataPrefix} {
-			for it.Seek([]byte{prefix}); it.ValidForPrefix([]byte{prefix}); {
-				if n := binary.BigEndian.Uint32(it.Item().Key()[1:]); keep(n) {
-					it.Seek(numbered(prefix, n+1))
-					continue
-				}
-				if err := batch.Delete(it.Item().KeyCopy(nil)); err != nil {
-					return err
-				}
-				it.Next()
-			}
+	return inBatch(s.db, func(b *batch) error {
+		wanted := func(number []byte) bool { return keep(binary.BigEndian.Uint32(number)) }
+		if err := b.deleteUnless([]byte{manifestPrefix}, 4, wanted); err != nil {
+			return err
 		}
-		return nil
+		return b.deleteUnless([]byte{blockPrefix}, 4, wanted)
 	})
-	if err != nil {
-		return err
-	}
-	return batch.Flush()
 }
 
 func numbered(prefix byte, n uint32) []byte {
 	return binary.BigEndian.AppendUint32([]byte{prefix}, n)
-}
-
-func each(txn *badger.Txn, prefix []byte, visit func(*badger.Item) error) error {
-	it := txn.NewIterator(badger.IteratorOptions{Prefix: prefix})
-	defer it.Close()
-	for it.Rewind(); it.Valid(); it.Next() {
-		if err := visit(it.Item()); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -35,6 +35,9 @@ func newAggregate(ctx *Context, p *plan.Aggregate, follows bool, next Stage) (*a
 	if a.windowed && a.window.Session() {
 		a.sessions, a.listed = &sessions{table: &a.table, fold: a.fold, window: a.window}, true
 	}
+	if a.windowed && a.sessions == nil {
+		a.newAccs = func() []function.Accumulator { return accumulators(p) }
+	}
 	if a.windowed && a.window.Grace != window.Never {
 		a.life = a.window
 	}

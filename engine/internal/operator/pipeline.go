@@ -120,6 +120,9 @@ func (p *Pipeline) stage(step plan.Step, next Stage) (Stage, error) {
 			return newTop(ctx, step, next), nil
 		}
 		return &sortStage{Stage: next, sorter: sorter{ctx: ctx, keep: step.Count}, order: step.Order}, nil
+	case *plan.FirstSeen:
+		f := &firstSeen{Stage: next, plan: step}
+		return f, f.seen.init(ctx, new(plan.Keyed), nil, resultPrefix, nil)
 	case *plan.Latest:
 		l, err := newLatest(ctx, step, p.follows, next)
 		p.tables = append(p.tables, &l.table)

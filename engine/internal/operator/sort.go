@@ -75,7 +75,6 @@ func (s *sorter) spill() (err error) {
 			return err
 		}
 	}
-	s.sort()
 	d := new(state.Delta)
 	for _, e := range s.entries {
 		if len(s.key(e)) > maxKey {

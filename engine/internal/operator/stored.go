@@ -107,6 +107,9 @@ func (t *table) restore() error {
 
 // fetch fills an empty entry from disk, if it is there.
 func (t *table) fetch(n int) error {
+	if !t.space.MayHave(t.storedKey(t.index.key(n))) {
+		return nil
+	}
 	return t.space.Read(func(c *state.Cursor) error {
 		src, found, err := c.Get(t.storedKey(t.index.key(n)))
 		if !found {
@@ -137,7 +140,7 @@ func (t *table) spillIfFull() error {
 }
 
 // spillChunk is how much of a spill is gathered before it is written.
-const spillChunk = 8 << 20
+const spillChunk = 16 << 20
 
 func (t *table) spill() (err error) {
 	if t.follows {
@@ -168,7 +171,7 @@ func (t *table) emitSpilled() error {
 	}
 	return t.space.Read(func(c *state.Cursor) error {
 		return c.Scan([]byte{t.prefix}, []byte{t.prefix + 1}, func(key, src []byte) error {
-			t.evict()
+			t.drop()
 			n := t.add(key[1:])
 			t.grow(n)
 			if err := t.load(n, src); err != nil || t.heads[n].flags&matched != 0 {

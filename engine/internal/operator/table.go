@@ -39,9 +39,11 @@ type table struct {
 	final bool
 
 	index
-	lists   lists
-	heads   []head
-	accs    []function.Accumulator
+	lists lists
+	heads []head
+	accs  []function.Accumulator
+	// newAccs is set if the entries of the latest windows are worth keeping when the rest are evicted.
+	newAccs func() []function.Accumulator
 	changed []int32
 	timers  timers
 	// clock has closed windows, and names the record that set it.
@@ -246,8 +248,37 @@ func (t *table) size() int {
 	return size
 }
 
-// evict drops every entry from memory. They must all be on disk.
+// evict makes room, by dropping entries that must all be on disk. It keeps those of the
+// latest windows, if they are few enough, since the next records will want them.
 func (t *table) evict() {
+	if t.newAccs == nil || t.len() == 0 {
+		t.drop()
+		return
+	}
+	var ends []int64
+	for n := 0; n < t.len(); n += 1 + t.len()/1000 {
+		_, end := t.boundsOf(int32(n))
+		ends = append(ends, end)
+	}
+	slices.Sort(ends)
+	keys, heads, accs, cutoff := t.index, t.heads, t.accs, ends[len(ends)*6/10]
+	t.index, t.heads, t.accs, t.cold = index{}, nil, t.newAccs(), max(t.cold, cutoff)
+	t.timers.evict()
+	for from, h := range heads {
+		if _, end := t.bounds(keys.key(from)); end > cutoff && h.flags&deleted == 0 {
+			n, _ := t.find(keys.key(from))
+			t.grow(n)
+			t.heads[n] = h
+			for i, acc := range t.accs {
+				acc.Merge(n, accs[i], from)
+			}
+			t.schedule(n)
+		}
+	}
+}
+
+// drop drops every entry from memory.
+func (t *table) drop() {
 	t.cold = t.newest
 	t.timers.evict()
 	t.reset()

@@ -7,6 +7,7 @@ import (
 
 	"tumble/engine/internal/expr"
 	"tumble/engine/internal/function"
+	"tumble/engine/internal/value"
 	"tumble/parser"
 )
 
@@ -92,18 +93,21 @@ func (b *block) aggregate() (err error) {
 	if step.Keys, err = b.compileAll(g.keys); err != nil {
 		return err
 	}
-	for _, node := range g.calls {
-		call, err := b.compileCall(node)
-		if err != nil {
-			return err
-		}
-		step.Calls = append(step.Calls, call)
-	}
 	if b.Window != nil {
 		if step.Window, err = b.window(); err != nil {
 			return err
 		}
 		needTime(b.flow)
+	}
+	for _, node := range g.calls {
+		call, err := b.compileCall(node)
+		if err == nil && !b.kind.Continuous() && (b.Window == nil || step.Window.Advance == step.Window.Size) {
+			call, err = b.withoutDistinct(node, call, step)
+		}
+		if err != nil {
+			return err
+		}
+		step.Calls = append(step.Calls, call)
 	}
 	step.shape = b.describeGroups()
 	step.Keyed = b.keyedStep(step.shape)
@@ -134,6 +138,22 @@ func (b *block) compileCall(node *parser.Call) (call Call, err error) {
 		return call, err
 	}
 	return call, nil
+}
+
+// withoutDistinct turns a call over distinct values into a plain one over the first row
+// with each. An accumulator has to fit in memory, and a step does not.
+func (b *block) withoutDistinct(node *parser.Call, call Call, step *Aggregate) (Call, error) {
+	plain := *node
+	if plain.Distinct, plain.Filter = false, nil; node.Name.Name == "COUNT_DISTINCT" {
+		plain.Name.Name = "COUNT"
+	} else if !node.Distinct {
+		return call, nil
+	}
+	b.add(&FirstSeen{note("find the distinct values for " + parser.Format(node)), b.width, slices.Concat(step.Keys, call.Args), call.Filter, step.Window})
+	call, err := b.compileCall(&plain)
+	call.Filter = new(expr.Slot(b.width, value.BooleanType))
+	b.width++
+	return call, err
 }
 
 // enterGroups makes names mean what they do in the rows of an aggregate.

@@ -181,6 +181,16 @@ type Aggregate struct {
 	shape string
 }
 
+// FirstSeen adds, after the first Width values, whether a row passes a filter and is
+// the first to do so with its keys in its window. It lets DISTINCT outgrow memory.
+type FirstSeen struct {
+	note
+	Width  int
+	Keys   []expr.Expr
+	Filter *expr.Expr
+	Window *window.Spec // tumbling, if there is one
+}
+
 // A Call is one aggregate function.
 type Call struct {
 	expr.Aggregate

@@ -43,7 +43,7 @@ type Task struct {
 	mu     sync.Mutex
 	stored *catalog.Query
 	report Report
-	// unreadable is set while a checkpoint may be half applied.
+	// unreadable is set while the state cannot be read.
 	unreadable error
 	// reached is how far the current run has come, and committed how far its results are stored.
 	reached, committed [][]position
@@ -122,7 +122,7 @@ func (t *Task) read(read func(*state.Cursor) error) error {
 	if err == nil {
 		err = t.space.Read(read)
 	}
-	if errors.Is(err, value.ErrDamaged) {
+	if damaged(err) {
 		return fmt.Errorf("%w. To work it out again: REBUILD TABLE %s", err, parser.Quote(table))
 	}
 	return err
@@ -187,7 +187,11 @@ func (t *Task) supervise(ctx context.Context, quit <-chan struct{}, stored *cata
 type unplannable struct{ error }
 
 func permanent(err error) bool {
-	return kafka.Permanent(err) || Lost(err) || errors.Is(err, value.ErrDamaged) || errors.As(err, new(panicError)) || errors.As(err, new(unplannable))
+	return kafka.Permanent(err) || Lost(err) || damaged(err) || errors.As(err, new(panicError)) || errors.As(err, new(unplannable))
+}
+
+func damaged(err error) bool {
+	return errors.Is(err, value.ErrDamaged) || errors.Is(err, state.ErrDamaged)
 }
 
 // Lost reports whether a query failed because records that it had yet to read are gone.
@@ -199,7 +203,7 @@ func explain(err error, stored *catalog.Query) error {
 	if Lost(err) {
 		err = fmt.Errorf("%w. To go on without what is gone: RESUME %s", err, parser.Quote(stored.ID))
 	}
-	if stored.Sink.Table && (Lost(err) || errors.Is(err, value.ErrDamaged)) {
+	if stored.Sink.Table && (Lost(err) || damaged(err)) {
 		err = fmt.Errorf("%w. To start again from what the topics hold: REBUILD TABLE %s", err, parser.Quote(stored.Sink.Name))
 	}
 	return err
