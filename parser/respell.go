@@ -100,7 +100,7 @@ func (r *respelling) shape() sqlparser.Expr {
 		return &sqlparser.ColName{} // a lone operand, the commonest case, has nothing to arrange
 	}
 	r.emit(";", 0)
-	statement, err := sqlparser.Parse(prefix + r.sql.String())
+	statement, err := parseShape(prefix + r.sql.String())
 	if err == nil {
 		// A respelling has no comma, star or keyword that could make it anything else.
 		return statement.(*sqlparser.Select).SelectExprs[0].(*sqlparser.AliasedExpr).Expr

@@ -46,14 +46,16 @@ func demoCommand(o *options) *cobra.Command {
 		Short: "Try tumble on made-up car-park data, in a folder that is removed afterwards",
 		Args:  cobra.NoArgs,
 		RunE: func(c *cobra.Command, _ []string) error {
-			if c.Flags().Changed("brokers") {
-				return usageError{errors.New("the demo runs on its own broker, and takes no --brokers")}
+			for _, flag := range []string{"brokers", "schema-registry", "config"} {
+				if c.Flags().Changed(flag) {
+					return usageError{errors.New("the demo runs on its own broker, and takes no --" + flag)}
+				}
 			}
 			dir, err := os.MkdirTemp("", "tumble-demo-")
 			if err != nil {
 				return err
 			}
-			o.brokers, o.dataDir = nil, dir // whatever the environment says
+			o.brokers, o.registry, o.configFile, o.dataDir = nil, "", "", dir // whatever the environment says
 			err = o.withTopics(c.Context(), func(topics *engine.Topics) error { return o.runDemo(c.Context(), topics) })
 			if err = errors.Join(err, os.RemoveAll(dir)); err == nil {
 				fmt.Fprintln(os.Stderr, "This was the demo, so its topics, tables and queries have been removed.")

@@ -6,6 +6,7 @@ import (
 	"math"
 	"net"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -29,8 +30,6 @@ type options struct {
 	memory      int64
 	csvFormulas bool
 
-	root *cobra.Command
-
 	// prompting is set while the REPL handles Ctrl-C itself.
 	prompting atomic.Bool
 }
@@ -51,7 +50,6 @@ func (f checkedFlag) Type() string          { return f.kind }
 func (checkedFlag) String() string          { return "" }
 
 func (o *options) addFlags(root *cobra.Command) {
-	o.root = root
 	flags := root.PersistentFlags()
 	flags.VarP(checkedFlag{"HOST:PORT,...", o.addBrokers}, "brokers", "b", "the Kafka cluster (default: an embedded broker, for trying things out)")
 	flags.StringVar(&o.registry, "schema-registry", "", "the `URL` of the Schema Registry")
@@ -95,6 +93,9 @@ func (o *options) setFormat(name string) (err error) {
 	return err
 }
 
+// runtimeRoom is for badger, fetched records and the Go runtime, whatever the budget.
+const runtimeRoom = 256 << 20
+
 func (o *options) setMemory(text string) error {
 	size, err := humanize.ParseBytes(text)
 	if err != nil || size > math.MaxInt64 {
@@ -104,19 +105,16 @@ func (o *options) setMemory(text string) error {
 		return errors.New("the least is 1MB; give a unit, as in 512MiB")
 	}
 	o.memory = int64(size)
+	// The engine budgets what it keeps; this bounds the garbage around that.
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(o.memory + runtimeRoom)
+	}
 	return nil
 }
 
 // readConfigFile reads the file once, since it may be a pipe and its notes should not repeat.
 func (o *options) readConfigFile() (err error) {
 	if o.configFile == "" || o.client != nil {
-		return nil
-	}
-	// The demo must never write its topics to a cluster that the environment names.
-	if demo, _, err := o.root.Find([]string{"demo"}); err == nil && demo.CalledAs() == "demo" {
-		if demo.Flags().Changed("config") {
-			return usageError{errors.New("the demo runs on its own broker, and takes no --config")}
-		}
 		return nil
 	}
 	if o.client, err = engine.ReadClientConfig(o.configFile); err != nil {

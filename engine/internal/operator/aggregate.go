@@ -111,46 +111,59 @@ func (a *aggregate) settle() error {
 	return err
 }
 
-func (a *aggregate) merge(p *Partial) error {
-	for i := range p.panes {
-		key := p.key(i)
-		if !a.windowed {
-			if err := a.mergeInto(key, p, i); err != nil {
-				return err
-			}
-			continue
+func (a *aggregate) merge(p *Partial) (err error) {
+	for i := 0; err == nil && i < len(p.panes); i++ {
+		var n int
+		if a.windowed {
+			err = a.mergePane(p, i)
+		} else if n, err = a.entry(p.key(i)); err == nil {
+			a.mergeInto(n, p, i)
 		}
-		group := key[:len(key)-boundsSize]
-		first, last := value.IntKey(key[len(group):]), value.IntKey(key[len(key)-8:])
-		// Windows close without a partition while it is idle.
-		open := firstOpen(a.window, first, last, a.clock.Clock)
-		if pane := &p.panes[i]; open > first {
-			a.ctx.Tally.Add(Late, pane.first, pane.rows, func() string { return lateReason(pane.time, a.clock) })
-		}
-		a.group = append(a.group[:0], group...)
-		for ; open <= last; open++ {
-			if start, end := a.window.Bounds(open); start < end {
-				a.group = appendBounds(a.group[:len(group)], start, end)
-				if err := a.mergeInto(a.group, p, i); err != nil {
-					return err
-				}
-			}
-		}
+	}
+	if err != nil {
+		return err
 	}
 	return a.spillIfFull()
 }
 
-func (a *aggregate) mergeInto(key []byte, p *Partial, from int) error {
-	n, err := a.entry(key)
-	if err != nil {
-		return err
+// mergePane merges one group of a partial into each of its windows that is open.
+func (a *aggregate) mergePane(p *Partial, from int) (err error) {
+	key := p.key(from)
+	group := key[:len(key)-boundsSize]
+	first, last := value.IntKey(key[len(group):]), value.IntKey(key[len(key)-8:])
+	// Windows close without a partition while it is idle.
+	open := firstOpen(a.window, first, last, a.clock.Clock)
+	if pane := &p.panes[from]; open > first {
+		a.ctx.Tally.Add(Late, pane.first, pane.rows, func() string { return lateReason(pane.time, a.clock) })
 	}
+	for n := -1; open <= last; open++ {
+		if before := n; before >= 0 && a.heads[before].next > 0 {
+			n = int(a.heads[before].next - 1)
+		} else {
+			start, end := a.window.Bounds(open)
+			if start == end {
+				n = -1
+				continue
+			}
+			a.group = appendBounds(append(a.group[:0], group...), start, end)
+			if n, err = a.entry(a.group); err != nil {
+				return err
+			}
+			if before >= 0 {
+				a.heads[before].next = int32(n + 1)
+			}
+		}
+		a.mergeInto(n, p, from)
+	}
+	return nil
+}
+
+func (a *aggregate) mergeInto(n int, p *Partial, from int) {
 	for j, acc := range a.accs {
 		acc.Merge(n, p.accs[j], from)
 	}
 	a.heads[n].time = max(a.heads[n].time, p.panes[from].time)
 	a.touch(n)
-	return nil
 }
 
 func (a *aggregate) Flush(clock function.Position) error {

@@ -172,6 +172,17 @@ func (p *Pipeline) Size() (bytes int) {
 	return bytes
 }
 
+// Stale reports whether it is worth evicting, however much room there is.
+func (p *Pipeline) Stale() bool { return len(p.tables) == 1 && p.tables[0].stale() }
+
+// Changed counts the entries that the next Flush will write.
+func (p *Pipeline) Changed() (entries int) {
+	for _, t := range p.tables {
+		entries += len(t.changed)
+	}
+	return entries
+}
+
 // Evict frees the tables of a persistent query, which must have committed all that it has flushed, and taken nothing since.
 func (p *Pipeline) Evict() {
 	for _, t := range p.tables {

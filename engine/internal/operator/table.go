@@ -73,7 +73,9 @@ type lifetime interface {
 }
 
 type head struct {
-	time  int64
+	time int64
+	// next, if not 0, is the entry of the same group's next hopping window, plus one.
+	next  int32
 	flags flags
 }
 
@@ -238,53 +240,4 @@ func (t *table) end() error {
 		}
 	}
 	return t.next.End()
-}
-
-func (t *table) size() int {
-	size := t.index.size() + t.lists.size() + 24*len(t.heads) + 16*len(t.timers.Items)
-	for _, acc := range t.accs {
-		size += acc.Size()
-	}
-	return size
-}
-
-// evict makes room, by dropping entries that must all be on disk. It keeps those of the
-// latest windows, if they are few enough, since the next records will want them.
-func (t *table) evict() {
-	if t.newAccs == nil || t.len() == 0 {
-		t.drop()
-		return
-	}
-	var ends []int64
-	for n := 0; n < t.len(); n += 1 + t.len()/1000 {
-		_, end := t.boundsOf(int32(n))
-		ends = append(ends, end)
-	}
-	slices.Sort(ends)
-	keys, heads, accs, cutoff := t.index, t.heads, t.accs, ends[len(ends)*6/10]
-	t.index, t.heads, t.accs, t.cold = index{}, nil, t.newAccs(), max(t.cold, cutoff)
-	t.timers.evict()
-	for from, h := range heads {
-		if _, end := t.bounds(keys.key(from)); end > cutoff && h.flags&deleted == 0 {
-			n, _ := t.find(keys.key(from))
-			t.grow(n)
-			t.heads[n] = h
-			for i, acc := range t.accs {
-				acc.Merge(n, accs[i], from)
-			}
-			t.schedule(n)
-		}
-	}
-}
-
-// drop drops every entry from memory.
-func (t *table) drop() {
-	t.cold = t.newest
-	t.timers.evict()
-	t.reset()
-	t.heads, t.changed = t.heads[:0], t.changed[:0]
-	for _, acc := range t.accs {
-		acc.Reset()
-	}
-	t.lists.reset()
 }

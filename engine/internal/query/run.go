@@ -16,8 +16,8 @@ import (
 	"tumble/state"
 )
 
-// checkpointSize is how much state and output is worth a checkpoint at once.
-const checkpointSize = 32 << 20
+// changeSize is roughly what a changed entry comes to, as state and as a record.
+const changeSize = 256
 
 // A run is a persistent query from one checkpoint until it stops or fails.
 type run struct {
@@ -137,11 +137,11 @@ func (r *run) loop() (err error) {
 		size := r.pipeline.Size()
 		awaited := wanted != nil && r.hasRead(wanted)
 		switch {
-		case r.shared.Full(size):
-			if err = r.checkpointNow(); err == nil {
+		case r.shared.Full(size), due && r.pipeline.Stale():
+			if due, err = false, r.checkpointNow(); err == nil {
 				r.pipeline.Evict()
 			}
-		case r.unwritten() > checkpointSize, r.inFlight == nil && (due || awaited || r.pipeline.Overdue()):
+		case r.unwritten()+changeSize*r.pipeline.Changed() > int(r.runtime.Memory/16), r.inFlight == nil && (due || awaited || r.pipeline.Overdue()):
 			if due, err = false, r.checkpoint(); awaited {
 				wanted = nil
 			}
