@@ -6,7 +6,6 @@ import (
 	"math"
 	"net"
 	"os"
-	"runtime/debug"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -93,9 +92,6 @@ func (o *options) setFormat(name string) (err error) {
 	return err
 }
 
-// runtimeRoom is for badger, fetched records and the Go runtime, whatever the budget.
-const runtimeRoom = 256 << 20
-
 func (o *options) setMemory(text string) error {
 	size, err := humanize.ParseBytes(text)
 	if err != nil || size > math.MaxInt64 {
@@ -105,10 +101,7 @@ func (o *options) setMemory(text string) error {
 		return errors.New("the least is 1MB; give a unit, as in 512MiB")
 	}
 	o.memory = int64(size)
-	// The engine budgets what it keeps; this bounds the garbage around that.
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(o.memory + runtimeRoom)
-	}
+	limitMemory(o.memory)
 	return nil
 }
 

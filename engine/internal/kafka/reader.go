@@ -191,7 +191,7 @@ func (r *Reader) fill(c *cursor) {
 	if len(b.batches) > 0 {
 		r.batch.Next = records[len(records)-1].Offset + 1
 	} else {
-		c.blocks = c.blocks[1:]
+		c.blocks[0], c.blocks = block{}, c.blocks[1:]
 	}
 }
 

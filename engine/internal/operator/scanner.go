@@ -77,6 +77,8 @@ func (s *Scanner) Read(records []kafka.Record, clock *function.Position) error {
 			return err
 		}
 	}
+	clear(values) // they would keep the whole of a fetched reply alive
+	row.Headers = nil
 	return nil
 }
 

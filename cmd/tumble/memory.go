@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+)
+
+// runtimeRoom is for badger, fetched records and the Go runtime, whatever the budget.
+const runtimeRoom = 256 << 20
+
+// limitMemory bounds the garbage around what the engine keeps within its budget.
+func limitMemory(budget int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(budget + runtimeRoom)
+	}
+}
+
+// returnMemory gives memory back to the system whenever a burst of work has
+// ended. Go would take minutes to, since an idle program collects no garbage.
+func returnMemory(ctx context.Context) {
+	const burst, quiet = 32 << 20, 1 << 20 // bytes allocated
+	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
+	var before, returned uint64
+	for tick := time.Tick(time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-tick:
+		}
+		metrics.Read(sample)
+		now := sample[0].Value.Uint64()
+		if now-before < quiet && now-returned > burst {
+			runtime.GC() // it takes two collections to empty a sync.Pool
+			debug.FreeOSMemory()
+			returned = now
+		}
+		before = now
+	}
+}
