@@ -69,6 +69,9 @@ func (st *statement) drop(ctx context.Context, s *parser.Drop) error {
 	if err := st.cluster.DeleteTopic(ctx, source.Topic); err != nil && !errors.Is(err, kafka.ErrNoTopic) {
 		return err
 	}
+	if err := st.cluster.dropSubjects(ctx, source); err != nil {
+		return err
+	}
 	return st.out.message("Deleted topic %s", source.Topic)
 }
 

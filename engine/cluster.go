@@ -63,11 +63,11 @@ func (c *cluster) findOrStart(ctx context.Context, config Config) error {
 	for began := time.Now(); ; {
 		if addr, ok := embedded.Find(dir); ok {
 			c.brokers = []string{addr}
-			return nil
+			return c.useEmbeddedRegistry(dir)
 		}
 		if c.broker, err = embedded.Start(dir); err == nil {
 			c.brokers = []string{c.broker.Addr()}
-			return nil
+			return c.useEmbeddedRegistry(dir)
 		}
 		if !errors.Is(err, embedded.ErrRunning) || time.Since(began) > brokerStartWait {
 			return err

@@ -9,11 +9,11 @@ import (
 	"strconv"
 
 	"tumble/engine/internal/catalog"
-	"tumble/engine/internal/infer"
 	"tumble/engine/internal/kafka"
 	"tumble/engine/internal/plan"
 	"tumble/engine/internal/serde"
 	"tumble/engine/internal/settings"
+	"tumble/engine/internal/value"
 	"tumble/parser"
 	"tumble/window"
 )
@@ -59,15 +59,8 @@ func (st *statement) planCreate(ctx context.Context, c *catalog.Catalog, s *pars
 	if s.Query != nil {
 		return plan.CreateAs(s, env)
 	}
-	d, err := plan.Declare(s, env, func(topic string, format serde.Format) (*catalog.Source, error) {
-		sampled, err := infer.Topic(ctx, st.cluster.Client, topic)
-		if errors.Is(err, kafka.ErrNoTopic) {
-			return nil, st.missingTopic(ctx, topic, "declare the columns and PARTITIONS to create it")
-		}
-		if err == nil && format.Name != "" && format.Name != sampled.ValueFormat.Name {
-			sampled.Values = nil
-		}
-		return sampled, err
+	d, err := plan.Declare(s, env, func(topic string, key bool, format serde.Format) (serde.Format, []value.Field, error) {
+		return st.inferColumns(ctx, topic, key, format)
 	})
 	if err == nil && s.Source && s.Table {
 		env.Settings, _ = env.Settings.Without(settings.OffsetReset) // it must hold the whole table
@@ -149,7 +142,10 @@ func (st *statement) ensureTopic(ctx context.Context, d *plan.Declaration, fresh
 	switch {
 	case err == nil && spec.Partitions != 0 && int(spec.Partitions) != len(topic.Partitions):
 		return fmt.Errorf("topic %s has %d partitions, and PARTITIONS says %d", spec.Name, len(topic.Partitions), spec.Partitions)
-	case err == nil && sink && fresh:
+	case err == nil:
+		if err := st.registerSchemas(ctx, d, true); err != nil || !sink || !fresh {
+			return err
+		}
 		return st.noteOldRecords(ctx, spec.Name)
 	case !errors.Is(err, kafka.ErrNoTopic):
 		return err
@@ -162,6 +158,9 @@ func (st *statement) ensureTopic(ctx context.Context, d *plan.Declaration, fresh
 	}
 	if d.Source.Table {
 		spec.Config["cleanup.policy"] = cmp.Or(spec.Config["cleanup.policy"], "compact")
+	}
+	if err := st.registerSchemas(ctx, d, false); err != nil {
+		return err
 	}
 	return st.cluster.CreateTopic(ctx, spec)
 }

@@ -80,6 +80,7 @@ func open(ctx context.Context, config Config, runtime *query.Runtime) (_ *Engine
 	if err := e.openStore(config); err != nil {
 		return nil, err
 	}
+	runtime.Registry = e.cluster.registry
 	runtime.Kafka, runtime.Store, runtime.Memory = e.cluster.Client, e.store, cmp.Or(config.Memory, defaultMemory)
 	if err := e.readCatalog(); err != nil {
 		return nil, err

@@ -48,6 +48,9 @@ func (st *statement) insertValues(ctx context.Context, s *parser.InsertValues) e
 
 // write writes rows to their topic, or none if any cannot be a record.
 func (e *Engine) write(ctx context.Context, values *plan.Values) (err error) {
+	if err := e.cluster.prepareSink(ctx, values.Sink); err != nil {
+		return err
+	}
 	writer, err := e.cluster.NewWriter(ctx, kafka.WriterConfig{Topic: values.Sink.Source.Topic})
 	if err != nil {
 		return err
@@ -71,6 +74,9 @@ func (st *statement) insertSelect(ctx context.Context, s *parser.InsertSelect) e
 	q, id, err := st.planInsert(ctx, c, s)
 	if err != nil {
 		return err
+	}
+	if err := st.cluster.prepareSink(ctx, q.Sink); err != nil {
+		return plan.At(s.Target, err)
 	}
 	stored := st.storedQuery(c, cmp.Or(id, fmt.Sprintf("INSERTQUERY_%d", c.Next)), q)
 	if stored.Insert = true; c.Queries[stored.ID] != nil {

@@ -81,11 +81,11 @@ func rowDecoder(columns []value.Field) (func(data []byte, row []value.Value) err
 		integers[i] = column.Type.Contains(value.KindInt) || column.Type.Contains(value.KindBigint)
 		others[i] = !integers[i]
 	}
-	strict, err := serde.Format{Name: "JSON", Strict: true}.NewDecoder(columns, integers)
+	strict, err := serde.Format{Name: "JSON", Strict: true}.NewDecoder(columns, integers, nil)
 	if err != nil {
 		return nil, err
 	}
-	lenient, err := serde.Format{Name: "JSON"}.NewDecoder(columns, others)
+	lenient, err := serde.Format{Name: "JSON"}.NewDecoder(columns, others, nil)
 	arena := new(value.Arena)
 	return func(data []byte, row []value.Value) error {
 		return cmp.Or(strict.Decode(arena, data, row), lenient.Decode(arena, data, row))

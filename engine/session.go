@@ -88,7 +88,7 @@ type statement struct {
 }
 
 func (st *statement) run(ctx context.Context, parsed parser.Statement) error {
-	if handled, err := runTopicStatement(ctx, st.cluster.Client, parsed, st.out, st.topicUnused); handled {
+	if handled, err := runTopicStatement(ctx, st.cluster, parsed, st.out, st.topicUnused); handled {
 		return err
 	}
 	switch p := parsed.(type) {

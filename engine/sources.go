@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"tumble/engine/internal/catalog"
-	"tumble/engine/internal/infer"
 	"tumble/engine/internal/kafka"
 	"tumble/parser"
 )
@@ -29,7 +28,7 @@ func (st *statement) findSource(ctx context.Context, c *catalog.Catalog, name pa
 	if err != nil {
 		return nil, err
 	}
-	return infer.Topic(ctx, st.cluster.Client, topic.Name)
+	return st.sample(ctx, topic.Name)
 }
 
 // declared returns the stream or table with a name.

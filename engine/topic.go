@@ -8,19 +8,21 @@ import (
 	"time"
 
 	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/registry"
 	"tumble/engine/internal/topic"
 	"tumble/parser"
 )
 
 // topicTool carries out the statements about topics and consumer groups.
 type topicTool struct {
-	client *kafka.Client
-	out    output
+	client  *kafka.Client
+	schemas *registry.Client
+	out     output
 }
 
 // runTopicStatement runs stmt if it is about topics or groups. DROP TOPIC asks guard first.
-func runTopicStatement(ctx context.Context, c *kafka.Client, stmt parser.Statement, out output, guard func(topic string) error) (handled bool, err error) {
-	t := topicTool{c, out}
+func runTopicStatement(ctx context.Context, c *cluster, stmt parser.Statement, out output, guard func(topic string) error) (handled bool, err error) {
+	t := topicTool{c.Client, c.registry, out}
 	switch s := stmt.(type) {
 	case *parser.Print:
 		options := ReadOptions{FromBeginning: s.FromBeginning, Last: s.Last, Follow: s.Last == nil || s.Follow, Interval: s.Interval, Limit: s.Limit}

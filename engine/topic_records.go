@@ -65,8 +65,11 @@ func (t topicTool) read(ctx context.Context, name parser.Ident, options ReadOpti
 		return err
 	}
 	return t.watch(ctx, found.Name, func(ctx context.Context, job *topic.Job, out output) error {
+		viewer := newRecordViewer(ctx, t.schemas, job, options.Follow)
 		return job.Read(ctx, options, func(records []Record) error {
-			switch {
+			switch err := viewer.view(records); {
+			case err != nil:
+				return err
 			case len(records) == 0:
 				return beginRecords(out, options, raw == nil)
 			case raw != nil:

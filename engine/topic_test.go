@@ -69,7 +69,7 @@ func (b *topicBench) try(a *topicAnswer, format string, args ...any) error {
 	if err != nil {
 		return err
 	}
-	_, err = runTopicStatement(b.ctx, b.Client, stmt, output{a.emit, time.UTC}, func(topic string) error {
+	_, err = runTopicStatement(b.ctx, &cluster{Client: b.Client}, stmt, output{a.emit, time.UTC}, func(topic string) error {
 		if strings.HasSuffix(topic, "-used") {
 			return errTopicInUse
 		}

@@ -55,7 +55,7 @@ func OpenTopics(ctx context.Context, config Config) (*Topics, error) {
 func (t *Topics) Close() error { return t.cluster.close() }
 
 func (t *Topics) tool(emit func(Event) error) topicTool {
-	return topicTool{t.cluster.Client, output{emit: emit, zone: time.UTC}}
+	return topicTool{t.cluster.Client, t.cluster.registry, output{emit: emit, zone: time.UTC}}
 }
 
 // Count emits the rows of COUNT TOPIC.

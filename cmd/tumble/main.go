@@ -211,5 +211,5 @@ func (o *options) describeBrokers(e *engine.Engine) string {
 	if len(o.brokers) > 0 {
 		return "Connected to " + addresses
 	}
-	return "Embedded broker on " + addresses + ", for trying things out (-b names a cluster)"
+	return "Embedded broker on " + addresses + ", for trying things out (-b names a cluster)\nSchema Registry on " + e.SchemaRegistry()
 }

@@ -35,6 +35,8 @@ type Source struct {
 type Bare struct {
 	Keyed bool       // some record has a key
 	Raw   value.Type // of a whole value: STRING or BYTES
+	// Framed is set if the values seem to name schemas, and no registry explains them.
+	Framed bool
 }
 
 // A HeaderColumn holds one of a record's headers, or all of them.
@@ -54,6 +56,11 @@ type Window struct {
 
 // Session reports whether the windows are sessions.
 func (w *Window) Session() bool { return w.Kind == "SESSION" }
+
+// Inferred reports whether some columns have the names that the data or its schema gave them.
+func (s *Source) Inferred() bool {
+	return s.Bare != nil || s.ValueFormat.Strict || s.ValueFormat.SchemaID != 0 || s.KeyFormat.SchemaID != 0
+}
 
 // Kind returns STREAM, TABLE or TOPIC.
 func (s *Source) Kind() string {

@@ -4,7 +4,8 @@
 // what it needs to keep real data. What it acknowledged is on disk. A transaction,
 // with its offsets, is all there or not at all after any stop, and none is left
 // open. It serves only on loopback, never expires or compacts records, and holds
-// at most 4 GiB. It is the only package that knows kfake's files.
+// at most 4 GiB. It is the only package that knows kfake's files. A small Schema
+// Registry starts and stops with the broker.
 package embedded
 
 import (
@@ -36,6 +37,7 @@ type Broker struct {
 	listener *listener
 	cluster  *kfake.Cluster
 	guard    *guard
+	schemas  *schemaServer
 	failures failures
 	close    func() error
 }
@@ -59,6 +61,9 @@ func start(dir string, limit int64) (*Broker, error) {
 
 func (b *Broker) run(limit int64) (err error) {
 	if b.listener, err = listen(b.folder.lastPort()); err != nil {
+		return err
+	}
+	if b.schemas, err = startRegistry(b.folder.dir); err != nil {
 		return err
 	}
 	// Clients that come now wait in the listener's queue until it is opened.
@@ -112,6 +117,9 @@ func (b *Broker) stop() error {
 	err := b.folder.withdraw()
 	if b.listener != nil {
 		err = errors.Join(err, b.listener.Close())
+	}
+	if b.schemas != nil {
+		err = errors.Join(err, b.schemas.close())
 	}
 	if b.guard != nil {
 		err = errors.Join(err, b.guard.close())

@@ -63,8 +63,10 @@ func Find(dir string) (addr string, ok bool) {
 func (f *folder) addressFile() string { return filepath.Join(f.dir, "address") }
 
 // lastPort returns the port that was last announced, or 0.
-func (f *folder) lastPort() uint16 {
-	text, _ := os.ReadFile(f.addressFile())
+func (f *folder) lastPort() uint16 { return portIn(f.addressFile()) }
+
+func portIn(file string) uint16 {
+	text, _ := os.ReadFile(file)
 	addr, _ := netip.ParseAddrPort(string(text))
 	return addr.Port()
 }

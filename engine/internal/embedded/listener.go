@@ -33,13 +33,18 @@ type listener struct {
 	conns map[*conn]bool // nil once closed
 }
 
-// listen takes the port if it is free, and any other if not.
+// listenNear takes the port if it is free, and any other if not.
+func listenNear(port uint16) (net.Listener, error) {
+	if l, err := net.Listen("tcp", loopback(port)); err == nil {
+		return l, nil
+	}
+	return net.Listen("tcp", loopback(0))
+}
+
 func listen(port uint16) (*listener, error) {
-	inner, err := net.Listen("tcp", loopback(port))
+	inner, err := listenNear(port)
 	if err != nil {
-		if inner, err = net.Listen("tcp", loopback(0)); err != nil {
-			return nil, err
-		}
+		return nil, err
 	}
 	l := &listener{Listener: inner, opened: make(chan struct{}), conns: map[*conn]bool{}}
 	l.open = sync.OnceFunc(func() { close(l.opened) })

@@ -18,6 +18,7 @@ import (
 
 	"tumble/engine/internal/catalog"
 	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/registry"
 	"tumble/engine/internal/serde"
 	"tumble/engine/internal/value"
 )
@@ -30,7 +31,7 @@ const (
 )
 
 // Topic returns a source that reads a topic as it is.
-func Topic(ctx context.Context, client *kafka.Client, name string) (*catalog.Source, error) {
+func Topic(ctx context.Context, client *kafka.Client, schemas *registry.Client, name string) (*catalog.Source, error) {
 	records, err := sample(ctx, client, name)
 	if err != nil {
 		return nil, err
@@ -47,10 +48,34 @@ func Topic(ctx context.Context, client *kafka.Client, name string) (*catalog.Sou
 		Name: name, Topic: name, Values: upperCase(fields), ValueFormat: format, KeyFormat: serde.Format{Name: "KAFKA"},
 		Bare: &catalog.Bare{Keyed: keys != nil, Raw: rawType(values)},
 	}
+	keyType := rawType(keys)
+	if schemas != nil {
+		if keyType, err = useSchemas(ctx, schemas, s, keys, values); err != nil {
+			return nil, err
+		}
+	}
+	s.Bare.Framed = s.Values == nil && slices.ContainsFunc(values, func(data []byte) bool { return serde.Framed(data) && isNoBigint(data) })
 	if !slices.ContainsFunc(s.Values, func(f value.Field) bool { return f.Name == "ROWKEY" }) {
-		s.Keys = []value.Field{{Name: "ROWKEY", Type: rawType(keys)}}
+		s.Keys = []value.Field{{Name: "ROWKEY", Type: keyType}}
 	}
 	return s, nil
+}
+
+// useSchemas takes from the registry whatever it knows of a source, and returns the type of the key.
+func useSchemas(ctx context.Context, schemas *registry.Client, s *catalog.Source, keys, values [][]byte) (value.Type, error) {
+	format, t, err := registered(ctx, schemas, Value.Subject(s.Topic), values, values == nil)
+	if err != nil {
+		return t, err
+	}
+	if format.Name != "" {
+		s.ValueFormat, s.Values = Value.Columns(t, format)
+	}
+	if format, t, err = registered(ctx, schemas, Key.Subject(s.Topic), keys, values == nil); format.Name == "" || err != nil {
+		return rawType(keys), err
+	}
+	format.Unwrapped = true
+	s.KeyFormat, s.Bare.Keyed = format, true
+	return upperCaseIn(t), nil
 }
 
 func sample(ctx context.Context, client *kafka.Client, topic string) ([]kafka.Record, error) {

@@ -25,6 +25,7 @@ type Scanner struct {
 	keys, values []value.Value // parts of the row
 	extras       bool          // some raw part or header is used
 	zoned        *window.Spec
+	halt         error // a schema could not be fetched
 }
 
 // NewScanner returns a scanner that pushes its rows to next.
@@ -34,12 +35,12 @@ func NewScanner(ctx *Context, scan *plan.Scan, next Stage) (s *Scanner, err erro
 	s.keys, s.values = s.row.Values[plan.SlotKeys:scan.HeaderSlot()], s.row.Values[scan.ValueSlot():]
 	s.extras = scan.Used[plan.SlotRaw] || scan.Used[plan.SlotHeaders] || slices.Contains(scan.Used[scan.HeaderSlot():scan.ValueSlot()], true)
 	if used := scan.Used[plan.SlotKeys:scan.HeaderSlot()]; slices.Contains(used, true) {
-		if s.key, err = source.KeyFormat.NewDecoder(source.Keys, used); err != nil {
+		if s.key, err = source.KeyFormat.NewDecoder(source.Keys, used, ctx.Schemas); err != nil {
 			return nil, err
 		}
 	}
 	if used := scan.Used[scan.ValueSlot():]; source.Bare == nil || slices.Contains(used, true) {
-		if s.value, err = source.ValueFormat.NewDecoder(source.Values, used); err != nil {
+		if s.value, err = source.ValueFormat.NewDecoder(source.Values, used, ctx.Schemas); err != nil {
 			return nil, err
 		}
 	}
@@ -61,6 +62,9 @@ func (s *Scanner) Read(records []kafka.Record, clock *function.Position) error {
 		record := &records[i]
 		row.At.Offset, row.Time, row.Headers, row.NoKey = record.Offset, record.Time, record.Headers, record.Key == nil
 		if !s.decodeKey(record.Key) || !s.decodeValue(record.Value) {
+			if s.halt != nil {
+				return s.halt
+			}
 			continue
 		}
 		if s.extras {
@@ -87,6 +91,15 @@ func (s *Scanner) reject(fault Fault, reason func() string) bool {
 	return false
 }
 
+// undecodable counts a record that is at fault. If the registry is, it stops the read.
+func (s *Scanner) undecodable(where string, err error) bool {
+	if _, unfetched := errors.AsType[serde.LookupError](err); unfetched {
+		s.halt = err
+		return false
+	}
+	return s.reject(Undecodable, func() string { return where + err.Error() })
+}
+
 func (s *Scanner) decodeKey(key []byte) bool {
 	var err error
 	if s.scan.Source.Window != nil {
@@ -99,7 +112,7 @@ func (s *Scanner) decodeKey(key []byte) bool {
 	case err == nil:
 		return true
 	case !errors.Is(err, serde.ErrNull):
-		return s.reject(Undecodable, func() string { return "in the key: " + err.Error() })
+		return s.undecodable("in the key: ", err)
 	case s.scan.Source.Table:
 		return s.reject(Skipped, because("it has no key, so it is no row of a table"))
 	}
@@ -133,7 +146,7 @@ func (s *Scanner) decodeValue(data []byte) bool {
 	case err == nil:
 		return true
 	case !errors.Is(err, serde.ErrNull):
-		return s.reject(Undecodable, err.Error)
+		return s.undecodable("", err)
 	case s.scan.Source.Bare == nil && !s.scan.KeepsNull:
 		return s.reject(Skipped, because("its value is null"))
 	}

@@ -13,6 +13,7 @@ import (
 	"tumble/engine/internal/expr"
 	"tumble/engine/internal/function"
 	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/serde"
 	"tumble/engine/internal/value"
 	"tumble/state"
 )
@@ -83,6 +84,8 @@ type Context struct {
 	Scratch func() (*state.Space, error)
 	// Full reports whether a stage that holds some bytes is over the memory budget.
 	Full func(size int) bool
+	// Schemas fetches the schemas that records name.
+	Schemas serde.Schemas
 }
 
 // check counts an expression that failed on a row.

@@ -25,9 +25,9 @@ type Declaration struct {
 // reserved are the names of the columns that tumble itself provides.
 var reserved = []string{"ROWTIME", "ROWPARTITION", "ROWOFFSET", "WINDOWSTART", "WINDOWEND"}
 
-// Declare plans CREATE STREAM or CREATE TABLE over a topic. If the statement has
-// no value columns it asks infer for a topic's, in the format if that has a name.
-func Declare(c *parser.Create, env *Env, infer func(topic string, format serde.Format) (*catalog.Source, error)) (*Declaration, error) {
+// Declare plans CREATE STREAM or CREATE TABLE over a topic. It asks infer for the
+// value columns if the statement has none, and likewise for a key that has a schema.
+func Declare(c *parser.Create, env *Env, infer Inference) (*Declaration, error) {
 	p, err := readProperties(c.Properties, sourceProperties)
 	if err != nil {
 		return nil, err
@@ -47,38 +47,74 @@ func Declare(c *parser.Create, env *Env, infer func(topic string, format serde.F
 	if err := addColumns(s, c.Columns, env); err != nil {
 		return nil, err
 	}
-	if s.Table && len(s.Keys) == 0 {
-		return nil, parser.Errorf(c.Name, "a table needs a PRIMARY KEY").WithHint("declare the records' key, such as (id STRING PRIMARY KEY, ...)")
-	}
-	format, err := p.format("VALUE", serde.Format{Name: env.Settings.Get(settings.ValueFormat)})
-	if err == nil && len(s.Values) == 0 {
-		format, err = inferValues(s, format, infer)
-	}
-	if err != nil {
+	if err := p.completeColumns(s, c.Name, env.Settings, infer); err != nil {
 		return nil, At(c.Name, err)
-	}
-	if err := p.setFormats(s, c.Name, serde.Format{Name: env.Settings.Get(settings.KeyFormat)}, format, env.Settings); err != nil {
-		return nil, err
-	}
-	if s.ValueFormat.Strict = format.Strict; format.Strict {
-		s.ValueFormat.Unwrapped = false
 	}
 	return d, p.setTimestamp(s, c.Name, env.Settings)
 }
 
-func inferValues(s *catalog.Source, format serde.Format, infer func(string, serde.Format) (*catalog.Source, error)) (serde.Format, error) {
-	sampled, err := infer(s.Topic, format)
+// An Inference finds the columns of a topic's keys or values, in the format if
+// that has a name. It returns the format that reads them.
+type Inference func(topic string, key bool, format serde.Format) (serde.Format, []value.Field, error)
+
+// completeColumns infers the columns that a source does not declare, and sets its formats.
+func (p properties) completeColumns(s *catalog.Source, at parser.Node, set settings.Settings, infer Inference) error {
+	key, badKey := p.format("KEY", serde.Format{Name: set.Get(settings.KeyFormat)})
+	val, badValue := p.format("VALUE", serde.Format{Name: set.Get(settings.ValueFormat)})
+	if err := cmp.Or(badKey, badValue); err != nil {
+		return err
+	}
+	if key.SchemaID != 0 && len(s.Keys) > 0 || val.SchemaID != 0 && len(s.Values) > 0 {
+		return parser.Errorf(at, "a schema's id gives the columns, so they cannot be declared too").WithHint("leave out the columns, or the id")
+	}
+	var err error
+	if len(s.Keys) == 0 && key.Language() != "" {
+		if _, s.Keys, err = infer(s.Topic, true, key); err != nil {
+			return err
+		}
+	}
+	if s.Table && len(s.Keys) == 0 {
+		return parser.Errorf(at, "a table needs a PRIMARY KEY").WithHint("declare the records' key, such as (id STRING PRIMARY KEY, ...)")
+	}
+	inferred := len(s.Values) == 0
+	if inferred {
+		val.Unwrapped = strings.EqualFold(p.text("WRAP_SINGLE_VALUE"), "false")
+		if val, err = inferValues(s, val, infer); err != nil {
+			return err
+		}
+	}
+	if err := p.setFormats(s, at, serde.Format{Name: set.Get(settings.KeyFormat)}, val, set); err != nil {
+		return err
+	}
+	if inferred {
+		s.ValueFormat.Strict, s.ValueFormat.Unwrapped = val.Strict, val.Unwrapped && !val.Strict && len(s.Values) == 1
+	}
+	return checkKeyNames(s, at)
+}
+
+// checkKeyNames refuses an inferred key column whose name is taken.
+func checkKeyNames(s *catalog.Source, at parser.Node) error {
+	for _, key := range s.Keys {
+		if slices.Contains(reserved, key.Name) || slices.ContainsFunc(s.Values, func(f value.Field) bool { return f.Name == key.Name }) {
+			return parser.Errorf(at, "the key's schema has a field %s, and so does the value", key.Name).WithHint("leave it out of the value's columns")
+		}
+	}
+	return nil
+}
+
+func inferValues(s *catalog.Source, format serde.Format, infer Inference) (serde.Format, error) {
+	found, fields, err := infer(s.Topic, false, format)
 	if err != nil {
 		return format, err
 	}
 	declared, _ := Columns(s)
-	for _, f := range sampled.Values {
+	for _, f := range fields {
 		repeatsKey := slices.ContainsFunc(declared, func(c Column) bool { return c.Name == f.Name })
 		if !repeatsKey && !slices.Contains(reserved, f.Name) {
 			s.Values = append(s.Values, f)
 		}
 	}
-	if len(s.Values) == 0 && len(s.Keys)+len(s.Headers) > 0 && format.Name != "" {
+	if len(s.Values) == 0 && len(s.Keys)+len(s.Headers) > 0 && format.Name != "" && format.Language() == "" {
 		return format, nil
 	}
 	if len(s.Values) == 0 {
@@ -87,7 +123,7 @@ func inferValues(s *catalog.Source, format serde.Format, infer func(string, serd
 			Hint: "declare them: CREATE " + s.Kind() + " name (column TYPE, ...) WITH (...)",
 		}
 	}
-	return sampled.ValueFormat, nil
+	return found, nil
 }
 
 // Alter returns a source with the columns that ALTER adds.
@@ -105,7 +141,7 @@ func Alter(a *parser.Alter, old *catalog.Source, env *Env) (*catalog.Source, err
 	if s.ValueFormat.Unwrapped && s.ValueFormat.CanWrap() {
 		return nil, parser.Errorf(a.Name, "the values of %s are not wrapped, so they can hold only one column", s.Name)
 	}
-	s.ValueFormat.Unwrapped = false
+	s.ValueFormat.Unwrapped, s.ValueFormat.Schema = false, ""
 	return &s, At(a.Name, s.ValueFormat.Check(s.Values))
 }
 

@@ -74,7 +74,7 @@ func insertColumns(i *parser.InsertValues, target *catalog.Source, columns []col
 		}
 		return columns[:len(columns)-1], nil
 	}
-	r := &relation{name: target.Name, columns: columns, parts: []*part{{name: target.Name, loose: target.ValueFormat.Strict}}}
+	r := &relation{name: target.Name, columns: columns, parts: []*part{{name: target.Name, loose: target.Inferred()}}}
 	for i := range columns {
 		columns[i].part = r.parts[0]
 	}

@@ -247,15 +247,13 @@ func describeColumns(s *catalog.Source) string {
 // query may be nil. What is already written and stored must keep its meaning.
 func CheckReplace(old, next *catalog.Source, oldQuery, nextQuery *Query) error {
 	same := func(a, b value.Field) bool { return a.Name == b.Name && a.Type.Equal(b.Type) }
-	oldFormat, nextFormat := old.ValueFormat, next.ValueFormat
-	oldFormat.Strict, nextFormat.Strict = false, false
 	var what string
 	switch {
 	case old.Table != next.Table:
 		what = "whether it is a stream or a table"
 	case old.Topic != next.Topic:
 		what = "its topic"
-	case old.KeyFormat != next.KeyFormat || oldFormat != nextFormat:
+	case old.KeyFormat.Layout() != next.KeyFormat.Layout() || old.ValueFormat.Layout() != next.ValueFormat.Layout():
 		what = "its formats"
 	case !slices.EqualFunc(old.Keys, next.Keys, same) || *cmp.Or(old.Window, new(catalog.Window)) != *cmp.Or(next.Window, new(catalog.Window)):
 		what = "its key"

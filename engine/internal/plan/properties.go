@@ -9,6 +9,7 @@ import (
 	"tumble/engine/internal/catalog"
 	"tumble/engine/internal/kafka"
 	"tumble/engine/internal/serde"
+	"tumble/engine/internal/serde/schema"
 	"tumble/engine/internal/settings"
 	"tumble/engine/internal/value"
 	"tumble/parser"
@@ -18,6 +19,8 @@ var (
 	sinkProperties = []string{
 		"KAFKA_TOPIC", "PARTITIONS", "REPLICAS", "RETENTION_MS", "CLEANUP_POLICY", "FORMAT", "KEY_FORMAT", "VALUE_FORMAT",
 		"KEY_DELIMITER", "VALUE_DELIMITER", "WRAP_SINGLE_VALUE", "TIMESTAMP", "TIMESTAMP_FORMAT",
+		"KEY_SCHEMA_ID", "VALUE_SCHEMA_ID", "KEY_SCHEMA_FULL_NAME", "VALUE_SCHEMA_FULL_NAME", "VALUE_AVRO_SCHEMA_FULL_NAME",
+		"KEY_PROTOBUF_NULLABLE_REPRESENTATION", "VALUE_PROTOBUF_NULLABLE_REPRESENTATION",
 	}
 	sourceProperties = append([]string{"WINDOW_TYPE", "WINDOW_SIZE"}, sinkProperties...)
 )
@@ -30,8 +33,6 @@ func readProperties(list []parser.Property, known []string) (properties, error) 
 	for _, entry := range list {
 		name := strings.ToUpper(entry.Name.Name)
 		switch {
-		case strings.Contains(name, "SCHEMA_"):
-			return nil, parser.Errorf(entry.Name, "%s is for Schema Registry formats, which tumble does not read", name)
 		case !slices.Contains(known, name):
 			err := parser.Errorf(entry.Name, "%s is not a property of this statement", name).WithHint("it takes %s", strings.Join(known, ", "))
 			return nil, suggest(err, name, known)
@@ -102,7 +103,10 @@ func (p properties) format(part string, fallback serde.Format) (serde.Format, er
 		}
 	}
 	if f.Name == fallback.Name {
-		f.Delimiter = fallback.Delimiter
+		f.Delimiter, f.Nulls = fallback.Delimiter, fallback.Nulls
+	}
+	if err := p.setSchema(part, &f); err != nil {
+		return f, err
 	}
 	delimiter := p[part+"_DELIMITER"]
 	if delimiter == nil {
@@ -114,6 +118,27 @@ func (p properties) format(part string, fallback serde.Format) (serde.Format, er
 	var err error
 	f.Delimiter, err = serde.ParseDelimiter(delimiter.Text)
 	return f, At(delimiter, err)
+}
+
+// setSchema sets what the list says of the schema of the KEY or the VALUE.
+func (p properties) setSchema(part string, f *serde.Format) error {
+	id, err := p.number(part+"_SCHEMA_ID", 1, 32)
+	name, nulls := cmp.Or(p[part+"_SCHEMA_FULL_NAME"], p[part+"_AVRO_SCHEMA_FULL_NAME"]), p[part+"_PROTOBUF_NULLABLE_REPRESENTATION"]
+	if f.SchemaID = int(id); name != nil {
+		f.FullName = name.Text
+	}
+	if nulls != nil {
+		f.Nulls = strings.ToUpper(nulls.Text)
+	}
+	switch {
+	case id != 0 && f.Language() == "":
+		return parser.Errorf(p[part+"_SCHEMA_ID"], "%s_SCHEMA_ID needs a %[1]s_FORMAT of AVRO, PROTOBUF or JSON_SR", part)
+	case name != nil && (f.FullName == "" || f.Language() == ""):
+		return parser.Errorf(name, "%s_SCHEMA_FULL_NAME needs a name, and a %[1]s_FORMAT of AVRO, PROTOBUF or JSON_SR", part)
+	case nulls != nil && (f.CanUnwrap() || f.Nulls != schema.NullsOptional && f.Nulls != schema.NullsWrapped):
+		return parser.Errorf(nulls, "%s_PROTOBUF_NULLABLE_REPRESENTATION is OPTIONAL or WRAPPER, and is for the Protobuf formats", part)
+	}
+	return err
 }
 
 // setFormats chooses the formats of a source whose columns are known, and checks that they can hold them.
@@ -133,7 +158,7 @@ func (p properties) setFormats(s *catalog.Source, at parser.Node, key, val serde
 	if s.ValueFormat.Name == "" {
 		return parser.Errorf(at, "%s needs a VALUE_FORMAT", s.Name).WithHint("add one to WITH, such as VALUE_FORMAT='JSON'")
 	}
-	s.KeyFormat.Unwrapped = len(s.Keys) == 1
+	s.KeyFormat.Unwrapped = len(s.Keys) == 1 && s.KeyFormat.CanUnwrap()
 	for _, f := range s.Keys {
 		if f.Type.Contains(value.KindMap) {
 			return parser.Errorf(at, "the key %s holds a MAP, whose bytes depend on the order of its entries", f.Name)
@@ -151,7 +176,7 @@ func (p properties) setFormats(s *catalog.Source, at parser.Node, key, val serde
 func (p properties) setWrapping(s *catalog.Source, set settings.Settings) error {
 	wrap, single := p["WRAP_SINGLE_VALUE"], len(s.Values) == 1
 	if wrap == nil {
-		s.ValueFormat.Unwrapped = single && !set.Bool(settings.WrapSingle)
+		s.ValueFormat.Unwrapped = single && !set.Bool(settings.WrapSingle) && s.ValueFormat.CanUnwrap()
 		return nil
 	}
 	text := strings.ToLower(wrap.Text)
@@ -162,6 +187,8 @@ func (p properties) setWrapping(s *catalog.Source, set settings.Settings) error 
 		return parser.Errorf(wrap, "WRAP_SINGLE_VALUE is for a value of one column, and %s has %d", s.Name, len(s.Values))
 	case text == "true" && !s.ValueFormat.CanWrap():
 		return parser.Errorf(wrap, "the %s format cannot wrap a single value", s.ValueFormat.Name)
+	case text == "false" && !s.ValueFormat.CanUnwrap():
+		return parser.Errorf(wrap, "the %s format always wraps a value in a message", s.ValueFormat.Name)
 	}
 	s.ValueFormat.Unwrapped = text == "false"
 	return nil

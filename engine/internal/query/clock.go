@@ -14,7 +14,10 @@ import (
 func (f *feed) trouble() error {
 	for _, l := range f.lanes {
 		if err := l.trouble.Load(); err != nil {
-			return *err
+			return fmt.Errorf("waiting for Kafka: %w", *err)
+		}
+		if err := l.noSchema.Load(); err != nil {
+			return fmt.Errorf("waiting for a schema: %w", *err)
 		}
 	}
 	return nil
@@ -39,7 +42,7 @@ func (f *feed) clock() function.Position {
 func (f *feed) status() Status {
 	s := Status{Tally: f.tally.Clone(), Lag: f.lag()}
 	if err := f.trouble(); err != nil {
-		s.Waiting = "waiting for Kafka: " + err.Error()
+		s.Waiting = err.Error()
 		return s
 	}
 	if closes := f.pipeline.NextClose(); closes != window.Never && closes != window.NoTime && s.Lag == 0 {

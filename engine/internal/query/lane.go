@@ -10,6 +10,7 @@ import (
 	"tumble/engine/internal/function"
 	"tumble/engine/internal/kafka"
 	"tumble/engine/internal/operator"
+	"tumble/engine/internal/registry"
 	"tumble/engine/internal/value"
 )
 
@@ -40,6 +41,8 @@ type lane struct {
 	reader  *kafka.Reader
 	spans   []laneSpan
 	trouble atomic.Pointer[error]
+	// noSchema is set while the lane waits for the Schema Registry.
+	noSchema atomic.Pointer[error]
 
 	ctx     operator.Context
 	scanner *operator.Scanner
@@ -63,8 +66,19 @@ func (l *lane) build() (err error) {
 		l.fold = operator.NewFold(&l.ctx, l.input.Fold)
 		last, l.gather = l.fold, (1<<16)/len(l.spans)
 	}
+	l.ctx.Schemas = l.schema
 	l.scanner, err = operator.NewScanner(&l.ctx, l.input.Scan, l.input.Parallel(&l.ctx, last))
 	return err
+}
+
+// schema waits for the registry as a reader does for a broker.
+func (l *lane) schema(id int) (*registry.Schema, error) {
+	limit := patience
+	if l.spans[0].to == kafka.Forever {
+		limit = 0
+	}
+	defer l.noSchema.Store(nil)
+	return l.feed.runtime.Registry.Await(l.feed.ctx, id, limit, func(err error) { l.noSchema.Store(&err) })
 }
 
 func (l *lane) run(ctx context.Context) error {

@@ -17,6 +17,7 @@ import (
 	"tumble/engine/internal/kafka"
 	"tumble/engine/internal/operator"
 	"tumble/engine/internal/plan"
+	"tumble/engine/internal/registry"
 	"tumble/engine/internal/settings"
 	"tumble/state"
 )
@@ -25,6 +26,8 @@ import (
 type Runtime struct {
 	Kafka *kafka.Client
 	Store *state.Store
+	// Registry is nil if there is none.
+	Registry *registry.Client
 	// Memory is the budget in bytes.
 	Memory int64
 	// BatchSize, if not 0, is the most records in a batch. It never changes an answer.

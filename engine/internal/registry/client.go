@@ -3,7 +3,7 @@
 // It tells an answer from the lack of one: an error is a *Refusal only if the
 // registry itself said no, and anything else may pass with time. A schema never
 // changes under its id, so each is fetched once. The package does not look inside
-// schemas, and never waits or tries again: its callers know how long they can.
+// schemas.
 package registry
 
 import (
@@ -51,6 +51,9 @@ type Schema struct {
 type Reference struct {
 	Name string `json:"name"`
 	Text string `json:"text"`
+	// Subject and Version are set if the schema itself refers to it.
+	Subject string `json:"subject,omitempty"`
+	Version int    `json:"version,omitempty"`
 }
 
 // A Client asks one registry. Goroutines may share it. A nil Client stands for no registry.
@@ -176,10 +179,14 @@ func (c *Client) resolve(ctx context.Context, id int, found sr.Schema) (*Schema,
 	if err := follow(found.References); err != nil {
 		return nil, err
 	}
+	for _, r := range found.References {
+		direct := &s.References[slices.IndexFunc(s.References, func(known Reference) bool { return known.Name == r.Name })]
+		direct.Subject, direct.Version = r.Subject, r.Version
+	}
 	return s, nil
 }
 
-// Register returns the id of a schema that has no references, and adds it to a subject if it is new there.
+// Register returns the id of a schema, and adds it to a subject if it is new there.
 func (c *Client) Register(ctx context.Context, subject string, s *Schema) (int, error) {
 	if c == nil {
 		return 0, ErrNone
@@ -187,6 +194,11 @@ func (c *Client) Register(ctx context.Context, subject string, s *Schema) (int, 
 	schema := sr.Schema{Schema: s.Text}
 	if err := schema.Type.UnmarshalText([]byte(s.Type)); err != nil {
 		return 0, err
+	}
+	for _, r := range s.References {
+		if r.Subject != "" {
+			schema.References = append(schema.References, sr.SchemaReference{Name: r.Name, Subject: r.Subject, Version: r.Version})
+		}
 	}
 	id, err := c.api.RegisterSchema(ctx, subject, schema, -1, -1)
 	if err == nil {

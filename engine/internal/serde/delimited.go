@@ -173,8 +173,8 @@ type delimitedEncoder struct {
 	unwrapped bool
 }
 
-func newDelimitedEncoder(f Format, columns []value.Field) Encoder {
-	return &delimitedEncoder{delimiter: f.delimiter(), columns: len(columns), unwrapped: f.Unwrapped}
+func newDelimitedEncoder(f Format, columns []value.Field) (Encoder, error) {
+	return &delimitedEncoder{delimiter: f.delimiter(), columns: len(columns), unwrapped: f.Unwrapped}, nil
 }
 
 func (e *delimitedEncoder) Append(dst []byte, row []value.Value) ([]byte, bool, error) {

@@ -77,7 +77,7 @@ func brokenJSON(data []byte, i int) error {
 // resemblance returns a clause that says which other format data seems to be in, or "".
 func resemblance(data []byte, format string) string {
 	switch {
-	case isFramed(data):
+	case Framed(data):
 		return fmt.Sprintf("; it looks like AVRO, PROTOBUF or JSON_SR, framed for Schema Registry with schema id %d",
 			binary.BigEndian.Uint32(data[1:]))
 	case !isText(data):
@@ -108,8 +108,8 @@ func opensJSON(data []byte) bool {
 	return c == '{' || c == '['
 }
 
-// isFramed looks for Schema Registry's zero byte and a likely schema id.
-func isFramed(data []byte) bool {
+// Framed looks for Schema Registry's zero byte and a likely schema id.
+func Framed(data []byte) bool {
 	return len(data) >= 5 && data[0] == 0 && data[1] == 0 && binary.BigEndian.Uint32(data[1:]) != 0
 }
 

@@ -3,7 +3,7 @@
 // It reads and writes what ksqlDB does, and reads ISO text for times as well.
 // Bytes that are not well formed are an error, whichever columns are used; a
 // value that does not fit its column is an error only if that column is used.
-// Callers own the bytes and the rows; this package does no I/O.
+// Callers own the bytes and the rows, and fetch schemas; this package does no I/O.
 package serde
 
 import (
@@ -25,6 +25,12 @@ type Format struct {
 	Delimiter rune   `json:"delimiter,omitempty"` // for DELIMITED; 0 means a comma
 	Unwrapped bool   `json:"unwrapped,omitempty"` // there is one column, and it is not inside an object
 	Strict    bool   `json:"strict,omitempty"`    // the columns were inferred: what does not fit is never truncated or coerced
+
+	SchemaID int    `json:"schemaId,omitempty"` // of the schema that was asked for
+	FullName string `json:"fullName,omitempty"` // of the Avro record or Protobuf message that is written
+	Nulls    string `json:"nulls,omitempty"`    // how Protobuf holds a NULL: see schema.NullsOptional
+	// Schema is the registered schema that is written, whole, so that writing needs no registry. See Writing.
+	Schema string `json:"schema,omitempty"`
 }
 
 // A Decoder reads keys or values. One goroutine uses it at a time.
@@ -34,7 +40,7 @@ type Decoder interface {
 	Decode(arena *value.Arena, data []byte, row []value.Value) error
 }
 
-// An Encoder writes keys or values. Goroutines may share it.
+// An Encoder writes keys or values. One goroutine uses it at a time.
 type Encoder interface {
 	// Append appends row to dst. If null is set, the record takes a Kafka null.
 	Append(dst []byte, row []value.Value) (out []byte, null bool, err error)
@@ -44,15 +50,29 @@ type Encoder interface {
 type codec struct {
 	wraps   bool
 	check   func(columns []value.Field) error
-	decoder func(f Format, columns []value.Field, used []bool) Decoder
-	encoder func(f Format, columns []value.Field) Encoder
+	decoder func(f Format, columns []value.Field, used []bool, schemas Schemas) Decoder
+	encoder func(f Format, columns []value.Field) (Encoder, error)
 }
 
 var codecs = map[string]codec{
-	"JSON":      {wraps: true, check: checkJSON, decoder: newJSONDecoder, encoder: newJSONEncoder},
-	"DELIMITED": {check: checkDelimited, decoder: newDelimitedDecoder, encoder: newDelimitedEncoder},
-	"KAFKA":     {check: checkPrimitive, decoder: newPrimitiveDecoder, encoder: newPrimitiveEncoder},
+	"JSON":      {wraps: true, check: checkJSON, decoder: unframed(newJSONDecoder), encoder: newJSONEncoder},
+	"DELIMITED": {check: checkDelimited, decoder: unframed(newDelimitedDecoder), encoder: newDelimitedEncoder},
+	"KAFKA":     {check: checkPrimitive, decoder: unframed(newPrimitiveDecoder), encoder: newPrimitiveEncoder},
 	"NONE":      {check: checkNone},
+
+	"AVRO":          {wraps: true, check: holdsAll, decoder: newFramedDecoder, encoder: newFramedEncoder},
+	"JSON_SR":       {wraps: true, check: checkJSON, decoder: newFramedDecoder, encoder: newFramedEncoder},
+	"PROTOBUF":      {wraps: true, check: checkProtobuf, decoder: newFramedDecoder, encoder: newFramedEncoder},
+	"PROTOBUF_NOSR": {wraps: true, check: checkBareProtobuf, decoder: newBareProtobufDecoder, encoder: newBareProtobufEncoder},
+}
+
+func holdsAll([]value.Field) error { return nil }
+
+// unframed adapts the decoders that need no schema.
+func unframed[D Decoder](newDecoder func(Format, []value.Field, []bool) D) func(Format, []value.Field, []bool, Schemas) Decoder {
+	return func(f Format, columns []value.Field, used []bool, _ Schemas) Decoder {
+		return newDecoder(f, columns, used)
+	}
 }
 
 // Names returns the names of the formats, sorted.
@@ -75,6 +95,9 @@ func (f Format) CanWrap() bool {
 	return c.wraps
 }
 
+// CanUnwrap reports whether the format can write a single column with no object around it.
+func (f Format) CanUnwrap() bool { return f.Name != "PROTOBUF" && f.Name != "PROTOBUF_NOSR" }
+
 // Check says why the format cannot hold the columns. Every format can hold none.
 func (f Format) Check(columns []value.Field) error {
 	c, ok := f.codec()
@@ -90,7 +113,8 @@ func (f Format) Check(columns []value.Field) error {
 }
 
 // NewDecoder returns a decoder of the columns that used marks, or of all if it is nil.
-func (f Format) NewDecoder(columns []value.Field, used []bool) (Decoder, error) {
+// Only a format with a Language uses schemas.
+func (f Format) NewDecoder(columns []value.Field, used []bool, schemas Schemas) (Decoder, error) {
 	if err := f.Check(columns); err != nil {
 		return nil, err
 	}
@@ -104,7 +128,7 @@ func (f Format) NewDecoder(columns []value.Field, used []bool) (Decoder, error) 
 		return nil, fmt.Errorf("%d columns are marked as used or not, but there are %d", len(used), len(columns))
 	}
 	c, _ := f.codec()
-	return c.decoder(f, slices.Clone(columns), slices.Clone(used)), nil
+	return c.decoder(f, slices.Clone(columns), slices.Clone(used), schemas), nil
 }
 
 // NewEncoder returns an encoder of the columns.
@@ -116,7 +140,7 @@ func (f Format) NewEncoder(columns []value.Field) (Encoder, error) {
 		return nothing{}, nil
 	}
 	c, _ := f.codec()
-	return c.encoder(f, slices.Clone(columns)), nil
+	return c.encoder(f, slices.Clone(columns))
 }
 
 func everyOne(n int) []bool { return slices.Repeat([]bool{true}, n) }

@@ -42,7 +42,7 @@ type reader struct {
 
 func newReader(t testing.TB, f Format, columns []value.Field, used ...bool) *reader {
 	t.Helper()
-	d, err := f.NewDecoder(columns, used)
+	d, err := f.NewDecoder(columns, used, shelf.find)
 	if err != nil {
 		t.Fatal(err)
 	}

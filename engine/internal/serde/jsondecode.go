@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strconv"
 
+	"tumble/engine/internal/function/convert"
 	"tumble/engine/internal/value"
 )
 
@@ -17,6 +18,9 @@ type jsonDecoder struct {
 	scratch []byte
 	stack   []value.Value  // items of the arrays and maps being read
 	keys    map[string]int // finds the repeats in a large map
+	// entries, unless it is nil, lets a map be a list of entries, as Kafka Connect writes one with a schema.
+	entries map[*node]*node
+	toMap   convert.Func
 
 	// The innermost value that failed, and the way to it from its column.
 	failed   *node
@@ -32,7 +36,7 @@ type node struct {
 	depth  int     // of the brackets around it
 }
 
-func newJSONDecoder(f Format, columns []value.Field, used []bool) Decoder {
+func newJSONDecoder(f Format, columns []value.Field, used []bool) *jsonDecoder {
 	d := &jsonDecoder{name: columns[0].Name}
 	switch {
 	case !f.Unwrapped:
@@ -139,6 +143,8 @@ func (d *jsonDecoder) read(n *node, data []byte, i int) (v value.Value, end int)
 		return d.readArray(n, data, i)
 	case kind == value.KindMap && c == '{':
 		return d.readMap(n, data, i)
+	case kind == value.KindMap && c == '[' && d.entries != nil:
+		return d.readEntries(n, data, i)
 	case kind == value.KindStruct && c == '{':
 		fields := d.arena.Values(len(n.typ.Fields))
 		return value.Struct(fields), d.readObject(n.object, data, i, fields)
@@ -196,7 +202,7 @@ func (d *jsonDecoder) readArray(n *node, data []byte, i int) (value.Value, int) 
 		}
 		i, more = nextItem(data, end, ']')
 	}
-	return value.Array(d.pop(base)), i
+	return value.Array(pop(&d.stack, base, d.arena)), i
 }
 
 func (d *jsonDecoder) readMap(n *node, data []byte, i int) (value.Value, int) {
@@ -214,15 +220,31 @@ func (d *jsonDecoder) readMap(n *node, data []byte, i int) (value.Value, int) {
 		}
 		i, more = nextItem(data, end, '}')
 	}
-	return value.Map(d.dropRepeats(d.pop(base))), i
+	return value.Map(d.dropRepeats(pop(&d.stack, base, d.arena))), i
+}
+
+func (d *jsonDecoder) readEntries(n *node, data []byte, i int) (value.Value, int) {
+	if d.entries[n] == nil {
+		entry := value.StructType(value.Field{Name: "KEY", Type: *n.typ.Key}, value.Field{Name: "VALUE", Type: *n.typ.Elem})
+		d.entries[n] = newNode(value.ArrayType(entry), n.strict, n.depth)
+	}
+	list, end := d.readArray(d.entries[n], data, i)
+	if end < 0 {
+		return value.Null, end
+	}
+	v, err := d.toMap(d.arena, list)
+	if err != nil {
+		return d.fail(n, i)
+	}
+	return v, end
 }
 
 // pop moves the stack's items, from base on, into the arena.
-func (d *jsonDecoder) pop(base int) []value.Value {
-	items := d.arena.Values(len(d.stack) - base)
-	copy(items, d.stack[base:])
-	clear(d.stack[base:])
-	d.stack = d.stack[:base]
+func pop(stack *[]value.Value, base int, arena *value.Arena) []value.Value {
+	items := arena.Values(len(*stack) - base)
+	copy(items, (*stack)[base:])
+	clear((*stack)[base:])
+	*stack = (*stack)[:base]
 	return items
 }
 

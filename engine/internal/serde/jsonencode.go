@@ -67,7 +67,11 @@ func (w *jsonWriter) append(dst []byte, v value.Value) []byte {
 	default:
 		dst = append(dst, '{')
 		for i, pairs := 0, v.Items(); i < len(pairs); i += 2 {
-			dst = append(value.AppendJSONString(appendComma(dst, i), pairs[i].Str()), ':')
+			name := pairs[i].Str()
+			if pairs[i].IsNull() {
+				name = "null"
+			}
+			dst = append(value.AppendJSONString(appendComma(dst, i), name), ':')
 			dst = w.fields[0].append(dst, pairs[i+1])
 		}
 		return append(dst, '}')
@@ -87,8 +91,8 @@ type jsonEncoder struct {
 	unwrapped bool
 }
 
-func newJSONEncoder(f Format, columns []value.Field) Encoder {
-	return &jsonEncoder{row: newJSONWriter(value.StructType(columns...)), unwrapped: f.Unwrapped}
+func newJSONEncoder(f Format, columns []value.Field) (Encoder, error) {
+	return &jsonEncoder{row: newJSONWriter(value.StructType(columns...)), unwrapped: f.Unwrapped}, nil
 }
 
 func (e *jsonEncoder) Append(dst []byte, row []value.Value) ([]byte, bool, error) {

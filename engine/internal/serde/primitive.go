@@ -37,8 +37,8 @@ func newPrimitiveDecoder(_ Format, columns []value.Field, used []bool) Decoder {
 	return &primitive{name: columns[0].Name, kind: kind, size: primitiveSizes[kind], used: used[0]}
 }
 
-func newPrimitiveEncoder(_ Format, columns []value.Field) Encoder {
-	return &primitive{kind: columns[0].Type.Kind}
+func newPrimitiveEncoder(_ Format, columns []value.Field) (Encoder, error) {
+	return &primitive{kind: columns[0].Type.Kind}, nil
 }
 
 func (p *primitive) Decode(_ *value.Arena, data []byte, row []value.Value) error {
@@ -71,7 +71,7 @@ func (p *primitive) wrongSize(data []byte) error {
 		hint = "; it may be an INTEGER"
 	case len(data) == 8:
 		hint = "; it may be a BIGINT or a DOUBLE"
-	case isFramed(data):
+	case Framed(data):
 		hint = resemblance(data, "KAFKA")
 	}
 	return fmt.Errorf("column %s: %s in the KAFKA format takes %d bytes, but found %d%s", p.name, p.kind, p.size, len(data), hint)

@@ -26,10 +26,27 @@ func sales(layout string) [][]byte {
 	return records
 }
 
+// salesIn is sales for any format.
+func salesIn(t testing.TB, f Format, columns []value.Field) [][]byte {
+	if f == asDelimited {
+		return sales(delimitedSale)
+	}
+	records := sales(jsonSale)
+	if f != asJSON {
+		r, e := newReader(t, asJSON, columns), must(f.NewEncoder(columns))
+		for i := range records {
+			r.read(string(records[i]))
+			records[i], _, _ = e.Append(nil, r.row)
+		}
+	}
+	return records
+}
+
 func TestNoAllocationPerRecord(t *testing.T) {
-	for f, layout := range map[Format]string{asJSON: jsonSale, asDelimited: delimitedSale} {
+	for _, f := range []Format{asJSON, asDelimited, asAvro, asProtobuf, asJSONSR} {
 		columns := append([]value.Field{column("ID", value.DecimalType(12, 2))}, saleColumns[1:]...)
-		r, record := newReader(t, f, columns), sales(layout)[5]
+		f = withOwnSchema(f, columns)
+		r, record := newReader(t, f, columns), salesIn(t, f, columns)[5]
 		e, _ := f.NewEncoder(columns)
 		out := make([]byte, 0, 512)
 		if n := testing.AllocsPerRun(100, func() {
@@ -48,15 +65,18 @@ func BenchmarkDecode(b *testing.B) {
 	for _, bench := range []struct {
 		name   string
 		format Format
-		layout string
 		used   []bool
 	}{
-		{"JSON/two", asJSON, jsonSale, two},
-		{"JSON/all", asJSON, jsonSale, nil},
-		{"DELIMITED/two", asDelimited, delimitedSale, two},
+		{"JSON/two", asJSON, two},
+		{"JSON/all", asJSON, nil},
+		{"DELIMITED/two", asDelimited, two},
+		{"AVRO/two", withOwnSchema(asAvro, saleColumns), two},
+		{"AVRO/all", withOwnSchema(asAvro, saleColumns), nil},
+		{"PROTOBUF/two", withOwnSchema(asProtobuf, saleColumns), two},
+		{"PROTOBUF/all", withOwnSchema(asProtobuf, saleColumns), nil},
 	} {
 		b.Run(bench.name, func(b *testing.B) {
-			r, records := newReader(b, bench.format, saleColumns, bench.used...), sales(bench.layout)
+			r, records := newReader(b, bench.format, saleColumns, bench.used...), salesIn(b, bench.format, saleColumns)
 			b.SetBytes(int64(len(records[500])))
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
