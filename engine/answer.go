@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -22,6 +23,8 @@ const (
 
 // An answer is the last stage of a query that has a client. It turns rows into events.
 type answer struct {
+	// ctx ends the rows of a query that has nothing left to read, and so nothing else to stop it.
+	ctx   context.Context
 	out   output
 	query *plan.Query
 	id    string
@@ -92,6 +95,9 @@ func (a *answer) End() error {
 	rows := a.rows
 	if a.rows, a.size = nil, 0; rows == nil {
 		return nil
+	}
+	if err := a.ctx.Err(); err != nil {
+		return err
 	}
 	return a.out.emit(Event{Rows: rows})
 }

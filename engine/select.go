@@ -27,7 +27,7 @@ var errTerminated = errors.New("the query was terminated")
 
 func (st *statement) selectRows(ctx context.Context, s *parser.Select) error {
 	c := st.catalog.Load()
-	a := &answer{out: st.out, began: time.Now()}
+	a := &answer{ctx: ctx, out: st.out, began: time.Now()}
 	q, err := plan.Select(s, st.env(ctx, c))
 	if err != nil {
 		return err
@@ -125,7 +125,7 @@ func caveats(stored *catalog.Query, r query.Report) (notices []string) {
 
 func (st *statement) flush(ctx context.Context) error {
 	c := st.catalog.Load()
-	a := &answer{out: st.out, began: time.Now()}
+	a := &answer{ctx: ctx, out: st.out, began: time.Now()}
 	var failures error
 	for _, stored := range c.Upstream(c.All()...) {
 		task := st.task(stored.ID)
