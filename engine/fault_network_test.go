@@ -222,7 +222,7 @@ func TestThreeNodes(t *testing.T) {
 		}
 		nodes("kill 1 2 3")
 		outage := time.After(time.Minute)
-		s.until("queries to say why they wait", func() bool { return anyLineHas(s.run("SHOW QUERIES;").rows(), "RETRYING") })
+		s.until("queries to say why they wait", func() bool { return anyLineHas(s.run("SHOW QUERIES;").rows(), "does not answer") })
 		s.run("SET 'tumble.pull.wait' = 'false';")
 		stale := s.run("SELECT * FROM totals;")
 		t.Logf("meanwhile: %q\n%q", stale.said, s.run("SHOW QUERIES;").rows())
