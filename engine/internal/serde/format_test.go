@@ -13,7 +13,7 @@ func TestCheck(t *testing.T) {
 		columns []value.Field
 		want    string
 	}{
-		{Format{Name: "XML"}, nil, "use one of DELIMITED, JSON, KAFKA, NONE"},
+		{Format{Name: "XML"}, nil, "use one of AVRO, DELIMITED, JSON, JSON_SR, KAFKA, NONE, PROTOBUF"},
 		{Format{Name: "NONE"}, lettered(text), "holds no columns"},
 		{asBareJSON, lettered(text, text), "single column"},
 		{asJSON, lettered(value.ArrayType(value.StructType(column("M", value.MapType(integer, text))))), "STRING keys"},
