@@ -35,6 +35,14 @@ func TestOnlyRowsGoToStandardOutput(t *testing.T) {
 	}
 }
 
+func TestOnlyATableHeadsAColumnWithItsExpression(t *testing.T) {
+	for format, want := range map[Format]string{"table": "  COUNT(*) | KSQL_COL_7\n", "csv": "KSQL_COL_0,KSQL_COL_7\n"} {
+		if _, stdout, _ := execute(t, format, "SELECT count(*), MAX(n) AS ksql_col_7 FROM unnamed;"); !strings.HasPrefix(stdout, want) {
+			t.Errorf("as %s: %q", format, stdout)
+		}
+	}
+}
+
 func TestScriptsAsPeopleSaveThem(t *testing.T) {
 	const text = "-- café\r\nSELECT\r\n'é;';\r\nDROP TOPIC a\r\n"
 	scripts := []string{text, "\uFEFF" + text}

@@ -93,6 +93,8 @@ func snapshot(ctx context.Context, source parser.Ident, emit emitter) error {
 	case "orders":
 		return play(emit, header(engine.Snapshot, "ITEM STRING, N BIGINT"), rows(`"tea",40`, `"お茶",10`, `null,5`),
 			progress(engine.Progress{Read: 6433, Elapsed: 120 * time.Millisecond}))
+	case "unnamed":
+		return play(emit, header(engine.Snapshot, "KSQL_COL_0 BIGINT, KSQL_COL_7 BIGINT"), rows(`1,2`))
 	case "hostile":
 		return play(emit, header(engine.Snapshot, "\x1b[31mA STRING"), rows(`"\u001b]0;x\u0007\u202eb\u009b"`), engine.Event{Notice: "\x1b[2Jnote"},
 			progress(engine.Progress{Read: 3, Undecodable: 2, Problems: []engine.Problem{{Kind: "undecodable", Topic: "t", Offset: 7, Reason: "\x1b[5mbad"}}}))

@@ -84,7 +84,10 @@ func (s *session) runTyped(ctx context.Context, statements []script.Statement) (
 	ctx, done := s.console.Busy(ctx)
 	defer done()
 	var err error
-	for _, statement := range statements {
+	for i, statement := range statements {
+		if i > 0 {
+			s.out.Say("\n")
+		}
 		if err = s.run(ctx, statement); err != nil {
 			break
 		}

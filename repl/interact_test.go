@@ -26,6 +26,12 @@ func TestStatementOverSeveralLines(t *testing.T) {
 	term.expectLast("  NULL │  5 │ ██████▎", "", "tumble>")
 }
 
+func TestAnswersToOneLineStandApart(t *testing.T) {
+	term := openTerminal(t)
+	term.send("SELECT 1; SELECT 2;\r")
+	term.expectLast(`ran "SELECT 1;"`, "", `ran "SELECT 2;"`, "", "tumble>")
+}
+
 func TestLeaving(t *testing.T) {
 	for _, keys := range []string{"\x04", "exit\r", "QUIT;\r"} {
 		term := openTerminal(t)

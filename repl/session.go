@@ -69,7 +69,7 @@ func (s *session) runSQL(ctx context.Context, sql string, view render.View) erro
 	case *parser.Spool:
 		return s.startSpool(tree.File)
 	case *parser.Select:
-		query.Ordered = len(tree.OrderBy) > 0
+		query.Ordered, query.Labels = len(tree.OrderBy) > 0, labelsOf(tree)
 	}
 	if err := s.confirm(tree); err != nil {
 		return err
@@ -79,6 +79,18 @@ func (s *session) runSQL(ctx context.Context, sql string, view render.View) erro
 		return errStopped
 	}
 	return err
+}
+
+// labelsOf gives the text of each item that the user did not name.
+func labelsOf(s *parser.Select) []string {
+	const longest = 32
+	labels := make([]string, len(s.Items))
+	for i, item := range s.Items {
+		if item.Alias == nil {
+			labels[i] = term.Clip(term.Escape(parser.Format(item.Expr)), longest)
+		}
+	}
+	return labels
 }
 
 // parse reads a statement as the engine will. It gives nil for one that cannot

@@ -32,8 +32,10 @@ func (e lineEncoder) add(dst []byte, rows []engine.Row) []byte {
 func (lineEncoder) release(dst []byte, _ bool) []byte { return dst }
 
 // appendTextLine writes a row of a Text result as it is.
-func appendTextLine(dst []byte, row *engine.Row) []byte {
-	return append(dst, term.EscapeLines(string(Text(valueAt(row, 0))))...)
+func newTextEncoder(out *term.Device) lineEncoder {
+	return func(dst []byte, row *engine.Row) []byte {
+		return append(dst, out.Wrap(term.EscapeLines(string(Text(valueAt(row, 0)))))...)
+	}
 }
 
 func newJSONEncoder(h *engine.Header) lineEncoder {

@@ -1,6 +1,8 @@
 package render
 
 import (
+	"bytes"
+	"strings"
 	"time"
 
 	"tumble/engine"
@@ -12,6 +14,7 @@ type cell struct {
 	text  []byte
 	width int
 	style term.Style
+	lines bool // text has line breaks, and width is that of its longest line
 }
 
 func newCell(text string, style term.Style) cell {
@@ -34,6 +37,10 @@ type grid struct {
 	classes []class
 	widths  []int
 	zone    *time.Location
+	// listing is set if the rows describe tumble's own objects and are not data.
+	listing bool
+	// breakLines shows text such as a statement on the lines that it was written on.
+	breakLines bool
 
 	cells []cell // row after row
 	marks []mark // one for each row
@@ -41,7 +48,7 @@ type grid struct {
 }
 
 func newGrid(h *engine.Header) *grid {
-	g := &grid{zone: zoneOf(h.Zone)}
+	g := &grid{zone: zoneOf(h.Zone), listing: h.Kind == engine.Listing}
 	for _, c := range h.Columns {
 		g.addColumn(term.Escape(c.Name), classOf(c))
 	}
@@ -71,12 +78,41 @@ func (g *grid) addCell(column int, c cell) {
 
 func (g *grid) cellOf(value []byte, c class) cell {
 	start, style := len(g.text), term.Plain
-	if value == nil {
+	switch {
+	case value == nil && g.listing:
+		return cell{}
+	case value == nil:
 		g.text, style = append(g.text, "NULL"...), term.Dim
-	} else {
+	case g.breakLines && bytes.IndexByte(Text(value), '\n') >= 0:
+		return cellOfLines(string(Text(value)))
+	default:
 		g.text = appendReadable(g.text, value, c, g.zone)
 	}
 	return cell{text: g.text[start:], width: term.Width(g.text[start:]), style: style}
+}
+
+func cellOfLines(text string) cell {
+	text = term.EscapeLines(strings.NewReplacer("\r\n", "\n", "\t", "    ").Replace(text))
+	c := cell{text: []byte(text), lines: true}
+	for line := range strings.SplitSeq(text, "\n") {
+		c.width = max(c.width, term.Width(line))
+	}
+	return c
+}
+
+// floors returns the width below which each column would break a name in two.
+// It is 0 for data, where a long word is no reason to give up the columns.
+func (g *grid) floors() []int {
+	floors := make([]int, len(g.names))
+	if !g.listing {
+		return floors
+	}
+	for i, c := range g.cells {
+		for word := range bytes.FieldsSeq(c.text) {
+			floors[i%len(floors)] = max(floors[i%len(floors)], term.Width(word))
+		}
+	}
+	return floors
 }
 
 func (g *grid) rows() int { return len(g.marks) }

@@ -42,6 +42,11 @@ type Query struct {
 	Run     func(ctx context.Context, emit func(engine.Event) error) error
 	View    View
 	Ordered bool // it has an ORDER BY
+	// Labels, if there is one for each column, head a table in place of the names
+	// that the engine made up. An empty one leaves its column's name.
+	Labels []string
+
+	again bool // the rows have been shown before, with their footer
 }
 
 // Output is where the answers of a session go. It serves one goroutine.
@@ -95,8 +100,10 @@ func (o *Output) ShowAgain(ctx context.Context, view View) error {
 		return fmt.Errorf("there is no result of up to %s to show again; put a query after the word", count(chartRows, "row"))
 	}
 	header := *last.header
-	header.Kind, header.Updates = engine.Listing, false
-	_, err := o.Show(ctx, Query{View: view, Run: func(_ context.Context, emit func(engine.Event) error) error {
+	if header.Updates = false; header.Kind == engine.Push {
+		header.Kind = engine.Snapshot
+	}
+	_, err := o.Show(ctx, Query{View: view, again: true, Run: func(_ context.Context, emit func(engine.Event) error) error {
 		if err := emit(engine.Event{Header: &header}); err != nil {
 			return err
 		}

@@ -73,13 +73,20 @@ func (p *printer) say(text string) {
 }
 
 func (p *printer) notice(text string) {
-	p.say(p.o.Notes.Paint(term.Yellow, "Note:") + " " + term.EscapeLines(text) + "\n")
+	label := "Note:"
+	if rest, ok := strings.CutPrefix(text, "Warning: "); ok {
+		label, text = "Warning:", rest
+	}
+	p.say(p.o.Notes.Labelled(term.Yellow, label, term.EscapeLines(text)))
 }
 
 func (p *printer) open(h *engine.Header) {
 	p.endSet()
 	if p.sets++; p.sets > 1 && p.o.Format != FormatJSON {
 		p.buffer = append(p.buffer, '\n')
+	}
+	if p.o.Format == FormatTable {
+		h = labelled(h, p.query.Labels)
 	}
 	p.header, p.rows, p.o.last = h, 0, &result{header: h}
 	switch p.o.Format {
@@ -99,6 +106,21 @@ func (p *printer) open(h *engine.Header) {
 	}
 }
 
+// labelled returns a copy of h in which labels replace the names that the engine made up.
+func labelled(h *engine.Header, labels []string) *engine.Header {
+	if len(labels) != len(h.Columns) {
+		return h
+	}
+	shown := *h
+	shown.Columns = slices.Clone(h.Columns)
+	for i, c := range h.Columns {
+		if strings.HasPrefix(c.Name, "KSQL_COL_") {
+			shown.Columns[i].Name = cmp.Or(labels[i], c.Name)
+		}
+	}
+	return &shown
+}
+
 func (p *printer) openTable(h *engine.Header) {
 	out, q := p.o.Rows, p.query
 	redrawn := h.Updates && out.Capable && p.o.Notes.Capable
@@ -116,7 +138,7 @@ func (p *printer) openTable(h *engine.Header) {
 	}
 	switch {
 	case h.Kind == engine.Text:
-		p.encoder = lineEncoder(appendTextLine)
+		p.encoder = newTextEncoder(out)
 	case redrawn:
 		p.live = newLive(out, h, q)
 		p.encoder = p.live
@@ -306,7 +328,7 @@ func (p *printer) finish(err error) error {
 
 func (p *printer) footer() string {
 	h, m := p.header, &p.meter
-	if h == nil || m.Read == 0 && (h.Kind == engine.Text || h.Kind == engine.Listing && (p.rows > 0 || p.sets > 1)) {
+	if h == nil || p.query.again || m.Read == 0 && (h.Kind == engine.Text || h.Kind == engine.Listing && (p.rows > 0 || p.sets > 1)) {
 		return ""
 	}
 	parts := []string{count(p.rows, "row")}
@@ -324,7 +346,7 @@ func (p *printer) footer() string {
 func (p *printer) tip() {
 	o, h := p.o, p.header
 	o.tipped = o.tipped || p.query.View == Chart
-	if o.tipped || o.Watch == nil || o.Format != FormatTable || o.last == nil || h == nil {
+	if o.tipped || p.query.again || o.Watch == nil || o.Format != FormatTable || o.last == nil || h == nil {
 		return
 	}
 	if slices.Contains([]engine.Kind{engine.Snapshot, engine.Pull}, h.Kind) && p.rows > 1 && len(h.Columns) > 1 && measureOf(h) == len(h.Columns)-1 {

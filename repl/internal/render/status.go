@@ -97,7 +97,7 @@ func (m *meter) appendLosses(dst []byte, d *term.Device) []byte {
 		dst = append(term.AppendStyled(d, dst, term.Yellow, "Warning: "+l.long), '\n')
 		for _, p := range m.Problems {
 			if p.Kind == l.kind {
-				dst = fmt.Appendf(dst, "  %s\n", term.Escape(describeProblem(p)))
+				dst = fmt.Appendf(dst, "%s\n", d.Wrap("  "+term.Escape(describeProblem(p))))
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,7 +40,9 @@ type table struct {
 
 func newTable(out *term.Device, h *engine.Header, view View) *table {
 	rule := term.AppendStyled(out, nil, term.Dim, out.Glyphs(" │ ", " | "))
-	return &table{out: out, header: h, view: view, grid: newGrid(h), vertical: view == Vertical, rule: rule}
+	g := newGrid(h)
+	g.breakLines = g.listing && out.Terminal
+	return &table{out: out, header: h, view: view, grid: g, vertical: view == Vertical, rule: rule}
 }
 
 func (t *table) add(dst []byte, rows []engine.Row) []byte {
@@ -73,7 +76,7 @@ func (t *table) release(dst []byte, end bool) []byte {
 // a terminal have moved.
 func (t *table) appendPage(dst []byte) []byte {
 	width, _ := t.out.Size()
-	widths, fits := fit(t.grid.widths, width)
+	widths, fits := fit(t.grid.widths, t.grid.floors(), width)
 	if t.vertical = t.vertical || !fits; t.vertical {
 		return t.appendRecords(dst, width)
 	}
@@ -99,15 +102,16 @@ func spanOf(widths []int) int {
 	return total
 }
 
-// fit narrows the widest columns until a row takes no more than limit.
-func fit(natural []int, limit int) (widths []int, ok bool) {
+// fit narrows the widest columns, to their floors at most, until a row takes no
+// more than limit.
+func fit(natural, floors []int, limit int) (widths []int, ok bool) {
 	widths = slices.Clone(natural)
 	if limit == 0 || spanOf(widths) <= limit {
 		return widths, true
 	}
 	for widest := limit; widest >= narrowest; widest-- {
 		for i := range widths {
-			widths[i] = min(widths[i], widest)
+			widths[i] = min(widths[i], max(widest, floors[i]))
 		}
 		if spanOf(widths) <= limit {
 			return widths, true
@@ -162,6 +166,13 @@ func (t *table) appendGutter(dst []byte, marked bool) []byte {
 // take removes from c as much as fits in width.
 func (c *cell) take(width int) cell {
 	part := *c
+	if c.lines {
+		line, _, _ := bytes.Cut(c.text, []byte("\n"))
+		part.text, _ = term.Cut(line, width)
+		part.width = term.Width(part.text)
+		c.text = bytes.TrimPrefix(c.text[len(part.text):], []byte("\n"))
+		return part
+	}
 	if c.width <= width {
 		c.text, c.width = nil, 0
 		return part
@@ -208,11 +219,15 @@ func (t *table) appendRecords(dst []byte, limit int) []byte {
 		title := " row " + strconv.Itoa(t.records) + " "
 		if m == deleted {
 			title += "(deleted) "
+		} else if t.grid.listing {
+			title = ""
 		}
 		title = dash + title + strings.Repeat(dash, max(min(names+gap+values, 60)-len(title)-1, 1))
 		dst = append(term.AppendStyled(t.out, t.appendGutter(dst, m == changed), term.Dim, title), '\n')
 		for j, value := range t.grid.row(i) {
-			dst = pair.appendRow(dst, []cell{t.grid.names[j], value}, widths, unmarked)
+			if value.width > 0 || !t.grid.listing {
+				dst = pair.appendRow(dst, []cell{t.grid.names[j], value}, widths, unmarked)
+			}
 		}
 	}
 	return dst

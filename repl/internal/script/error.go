@@ -53,9 +53,9 @@ func Describe(d *term.Device, err error) string {
 	}
 	message = mask(message, urlPassword)
 	message = strings.ReplaceAll(strings.TrimRight(message, "\n"), "\n\t", "\n  ")
-	text := d.Paint(term.Red, "Error:") + " " + place + term.EscapeLines(message) + "\n" + excerpt
+	text := d.Labelled(term.Red, "Error:", place+term.EscapeLines(message)) + excerpt
 	if hint != "" {
-		text += d.Paint(term.Cyan, "Hint:") + " " + term.EscapeLines(hint) + "\n"
+		text += d.Labelled(term.Cyan, "Hint:", term.EscapeLines(hint))
 	}
 	return text
 }
