@@ -3,6 +3,9 @@ package parser
 func (p *parser) create() command {
 	p.refuseConnectors()
 	c := &Create{OrReplace: p.accept("OR REPLACE"), Source: p.accept("SOURCE")}
+	if p.at("FUNCTION") {
+		p.unsupported("user-defined functions").hint("SHOW FUNCTIONS lists the built-in ones")
+	}
 	if c.OrReplace && c.Source {
 		p.fail(p.previous(), "a SOURCE stream or table cannot be replaced").hint("drop it and create it again")
 	}

@@ -17,8 +17,8 @@ func (c compiler) arithmetic(n *parser.Binary, x, y Expr) (Expr, error) {
 	}
 	switch {
 	case !ok:
-	case t.Kind == value.KindNull:
-		return Constant(value.Null, t), nil
+	case x.Type.Kind == value.KindNull || y.Type.Kind == value.KindNull:
+		return Expr{}, parser.Errorf(n, "arithmetic with NULL always gives NULL").WithHint("for a NULL of some type, use CAST(NULL AS INT)")
 	case t.Kind == value.KindString && n.Op == "+":
 		return combine(t, x, y, value.Null, joining(n, t)), nil
 	case t.Kind == value.KindDouble:

@@ -137,8 +137,9 @@ func (c compiler) lambda(n *parser.Lambda) *function.Lambda {
 	compile := func(types []value.Type) (eval, value.Type, error) {
 		inner := compiler{Scope: c.Scope, params: slices.Clone(c.params), strict: true}
 		for i, name := range n.Params {
-			if slices.ContainsFunc(n.Params[:i], func(other parser.Ident) bool { return other.Name == name.Name }) {
-				return nil, value.NullType, parser.Errorf(name, "the lambda has two parameters named %s", parser.Quote(name.Name))
+			if inner.param(&parser.Column{Name: name}) >= 0 {
+				return nil, value.NullType, parser.Errorf(name, "there are two parameters named %s", parser.Quote(name.Name)).
+					WithHint("a lambda's names must differ from each other, and from those of the lambdas around it")
 			}
 			inner.params = append(inner.params, value.Field{Name: name.Name, Type: types[i]})
 		}
@@ -183,7 +184,7 @@ func unknownFunction(name parser.Ident) error {
 	if near, ok := parser.Suggest(name.Name, names); ok {
 		return err.WithHint("did you mean %s?", near)
 	}
-	return err.WithHint("SHOW FUNCTIONS lists them")
+	return err.WithHint("SHOW FUNCTIONS lists them; tumble does not support Java UDFs")
 }
 
 func bindError(n *parser.Call, f *function.Function, args []function.Arg, err error) error {

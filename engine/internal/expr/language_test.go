@@ -28,7 +28,7 @@ func TestArithmetic(t *testing.T) {
 		price + rate ==> 22.49 :: DOUBLE
 		-rate % 2 ==> -0.5
 		n + gap ==> null :: INTEGER
-		big - NULL ==> null :: BIGINT
+		big - CAST(NULL AS INT) ==> null :: BIGINT
 		n / 0 ==> null !! N / 0 divides by zero
 		1 % 0 ==> null !! divides by zero
 		price / 0.0 ==> null !! divides by zero
@@ -141,7 +141,7 @@ func TestNestedValuesAndLambdas(t *testing.T) {
 		ARRAY[STRUCT(a := 1), STRUCT(b := 'x', a := big)] ==> [{"A":1,"B":null},{"A":5000000000,"B":"x"}]
 		MAP('a' := 1, 'b' := 2, 'a' := n) ==> {"a":7,"b":2}
 		TRANSFORM(ARRAY[1, 2], x => TRANSFORM(ARRAY[10, 20], y => x + y + n)) ==> [[18,28],[19,29]]
-		TRANSFORM(ARRAY[1, 2], x => REDUCE(ARRAY[10], x, (s, x) => s - x) * x) ==> [-9,-16]
+		TRANSFORM(ARRAY[1, 2], x => REDUCE(ARRAY[10], x, (s, y) => s - y) * x) ==> [-9,-16]
 		TRANSFORM(ARRAY[home], n => n->floor) ==> [2]
 		TRANSFORM(sizes, x => x * 2) ==> null !! X * 2 met a NULL
 		TRANSFORM(sizes, x => IFNULL(x * 2, 0)) ==> [8,0,12]

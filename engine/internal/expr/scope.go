@@ -31,6 +31,9 @@ func (s *Scope) Compile(node parser.Expr) (Expr, error) {
 
 // Condition compiles the BOOLEAN expression of a clause such as WHERE.
 func (s *Scope) Condition(node parser.Expr, clause string) (Expr, error) {
+	if literal, ok := node.(*parser.Literal); ok && literal.Kind == parser.NullLiteral {
+		return Expr{}, parser.Errorf(node, "%s needs a BOOLEAN, not NULL", clause)
+	}
 	return compiler{Scope: s}.condition(node, clause)
 }
 

@@ -25,7 +25,7 @@ const (
 
 - A NULL argument gives NULL, unless the entry says otherwise.
 - A call that fails for a row gives NULL, and the query counts the error. A mistake in a constant
-  pattern, path or encoding refuses the statement.
+  pattern or path refuses the statement. One in a zone, encoding or unit refuses only a query that ends.
 - Numbers widen to fit a parameter: INTEGER, BIGINT, DECIMAL, DOUBLE.
 - In a signature a single letter is any type, the same wherever it appears. NUMBER is any numeric type,
   and ORDERED any type but ARRAY, MAP and STRUCT. Brackets mark what may be left out.

@@ -168,7 +168,7 @@ func earthRadius(unit string) (float64, error) {
 func bindGeoDistance(c *Call) (Eval, error) {
 	radius, err := func([]value.Value) (float64, error) { return earthKilometres, nil }, error(nil)
 	if len(c.Args) > 4 {
-		radius, err = prepared(c, 4, earthRadius)
+		radius, err = named(c, 4, earthRadius)
 	}
 	return withPrepared(radius, func(env *Env, args []value.Value, r float64) value.Value {
 		if slices.ContainsFunc(args[:4], value.Value.IsNull) {

@@ -32,3 +32,13 @@ func prepared[T any](c *Call, i int, prepare func(string) (T, error)) (func(args
 		return e.made, e.err
 	}, nil
 }
+
+// named is prepared for the name of a zone, an encoding or a unit. ksqlDB accepts a
+// continuous query with a wrong one, so there it is an error of each row.
+func named[T any](c *Call, i int, find func(string) (T, error)) (func(args []value.Value) (T, error), error) {
+	get, err := prepared(c, i, find)
+	if err != nil && !c.Widen {
+		return func([]value.Value) (none T, _ error) { return none, err }, nil
+	}
+	return get, err
+}

@@ -25,7 +25,7 @@ var encodingFunctions = []*Function{
 		Examples: []Example{{"TO_BYTES('746561', 'hex')", `"dGVh"`}},
 		Overloads: []Overload{{
 			Sig: "text STRING, encoding STRING -> BYTES",
-			Bind: preparing(1, encodingNamed, func(env *Env, args []value.Value, e *byteEncoding) value.Value {
+			Bind: withEncoding(func(env *Env, args []value.Value, e *byteEncoding) value.Value {
 				return e.bytesOf(env, args[0])
 			}),
 		}},
@@ -36,7 +36,7 @@ var encodingFunctions = []*Function{
 		Examples: []Example{{"FROM_BYTES(TO_BYTES('jam', 'utf8'), 'hex')", `"6A616D"`}},
 		Overloads: []Overload{{
 			Sig: "bytes BYTES, encoding STRING -> STRING",
-			Bind: preparing(1, encodingNamed, func(env *Env, args []value.Value, e *byteEncoding) value.Value {
+			Bind: withEncoding(func(env *Env, args []value.Value, e *byteEncoding) value.Value {
 				text := e.textOf(env, args[0])
 				if e.name == "hex" && !text.IsNull() {
 					return upperCase(env, text.Str())
@@ -112,12 +112,20 @@ func (e *byteEncoding) textOf(env *Env, bytes value.Value) value.Value {
 	return env.built(value.KindString, e.encode(env.Scratch[:0], bytes.Bytes()))
 }
 
+// withEncoding is the Bind of a function whose second argument names an encoding.
+func withEncoding(eval func(*Env, []value.Value, *byteEncoding) value.Value) func(*Call) (Eval, error) {
+	return func(c *Call) (Eval, error) {
+		get, err := named(c, 1, encodingNamed)
+		return withPrepared(get, eval), err
+	}
+}
+
 func bindEncode(c *Call) (Eval, error) {
-	to, err := prepared(c, 2, encodingNamed)
+	to, err := named(c, 2, encodingNamed)
 	if err != nil {
 		return nil, err
 	}
-	return preparing(1, encodingNamed, func(env *Env, args []value.Value, from *byteEncoding) value.Value {
+	return withEncoding(func(env *Env, args []value.Value, from *byteEncoding) value.Value {
 		e, err := to(args)
 		if err != nil {
 			return env.Fail(err)

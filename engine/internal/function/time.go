@@ -182,11 +182,11 @@ func bindDateTrunc(c *Call) (Eval, error) {
 }
 
 func bindConvertZone(c *Call) (Eval, error) {
-	fromZone, err := prepared(c, 1, javatime.Zone)
+	fromZone, err := named(c, 1, javatime.Zone)
 	if err != nil {
 		return nil, err
 	}
-	toZone, err := prepared(c, 2, javatime.Zone)
+	toZone, err := named(c, 2, javatime.Zone)
 	return func(env *Env, args []value.Value) value.Value {
 		from, err := fromZone(args)
 		if err != nil {

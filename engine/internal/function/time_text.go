@@ -101,7 +101,7 @@ func withTimePattern(use timePatternUse) func(*Call) (Eval, error) {
 		pattern, err := prepared(c, 1, javatime.Compile)
 		var zoneOf func([]value.Value) (*time.Location, error)
 		if err == nil && len(c.Args) > 2 {
-			zoneOf, err = prepared(c, 2, javatime.Zone)
+			zoneOf, err = named(c, 2, javatime.Zone)
 		}
 		return func(env *Env, args []value.Value) value.Value {
 			p, err := pattern(args)

@@ -94,3 +94,29 @@ func insertColumns(i *parser.InsertValues, target *catalog.Source, columns []col
 	}
 	return given, nil
 }
+
+// fitDecimals returns the query of an INSERT, in which each number written for a DECIMAL
+// column has that column's type, if it loses no digit by it.
+func fitDecimals(s *parser.Select, target *catalog.Source, env *Env) *parser.Select {
+	fitted := *s
+	fitted.Items = slices.Clone(s.Items)
+	for i, it := range s.Items {
+		at := slices.IndexFunc(target.Values, func(f value.Field) bool { return it.Alias != nil && f.Name == it.Alias.Name })
+		if at < 0 || target.Values[at].Type.Kind != value.KindDecimal || !isNumber(it.Expr) {
+			continue
+		}
+		t := target.Values[at].Type
+		if _, err := env.scope(false).Assign(it.Expr, t); err == nil {
+			fitted.Items[i].Expr = &parser.Cast{Span: it.Alias.Span, X: it.Expr, Type: &parser.Type{Name: "DECIMAL", Params: []int{t.Precision, t.Scale}}}
+		}
+	}
+	return &fitted
+}
+
+func isNumber(e parser.Expr) bool {
+	if signed, ok := e.(*parser.Unary); ok {
+		return isNumber(signed.X)
+	}
+	literal, ok := e.(*parser.Literal)
+	return ok && slices.Contains([]parser.LiteralKind{parser.IntegerLiteral, parser.DecimalLiteral, parser.DoubleLiteral}, literal.Kind)
+}

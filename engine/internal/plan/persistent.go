@@ -83,7 +83,7 @@ func InsertInto(i *parser.InsertSelect, target *catalog.Source, env *Env) (q *Qu
 	case target.Headers != nil:
 		return nil, "", parser.Errorf(i.Target, "%s has header columns, which cannot be written", target.Name)
 	}
-	b, s, err := planSink(i.Query, target.Name, env)
+	b, s, err := planSink(fitDecimals(i.Query, target, env), target.Name, env)
 	if err != nil {
 		return nil, "", err
 	}
@@ -129,7 +129,7 @@ func Resume(stored *catalog.Query) (*Query, error) {
 	case *parser.Create:
 		s = statement.Query
 	case *parser.InsertSelect:
-		s = statement.Query
+		s = fitDecimals(statement.Query, stored.Sink, env)
 	}
 	if s == nil {
 		return Keep(stored.Sink, env)

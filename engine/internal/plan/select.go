@@ -223,6 +223,9 @@ func (b *block) explode() error {
 		return parser.Errorf(calls[0], "%s gives many rows for one key, so it cannot follow a table's changes", calls[0].Name.Name).
 			WithHint("read the topic as a stream, or leave out EMIT")
 	}
+	if err := b.checkUnconditional(); err != nil {
+		return err
+	}
 	step := &Explode{note: note("give a row for each of " + formatAll(calls)), Width: b.width}
 	for _, call := range calls {
 		array, err := b.scope.TableFunction(call)
@@ -236,6 +239,26 @@ func (b *block) explode() error {
 	}
 	b.add(step)
 	return nil
+}
+
+// checkUnconditional refuses a table function in a CASE, whose rows would come whichever branch was taken.
+func (b *block) checkUnconditional() (err error) {
+	refuse := func(node parser.Expr) bool {
+		if call, ok := node.(*parser.Call); ok && kindOf(call) == function.Table {
+			err = parser.Errorf(call, "the table function %s cannot be used in a CASE", call.Name.Name).WithHint("put the CASE inside its brackets")
+		}
+		return err == nil
+	}
+	for _, it := range b.items {
+		parser.Walk(it.expr, func(node parser.Expr) bool {
+			_, choice := node.(*parser.Case)
+			if choice {
+				parser.Walk(node, refuse)
+			}
+			return !choice
+		})
+	}
+	return err
 }
 
 func (b *block) compileAll(nodes []parser.Expr) ([]expr.Expr, error) {

@@ -113,6 +113,9 @@ func find(name string) (*Property, error) {
 		}
 		names = append(names, p.Name)
 	}
+	if only, ok := fixed[plain]; ok {
+		return &Property{Name: plain, Default: only, check: oneOf(only)}, nil
+	}
 	if ignored(plain) {
 		return nil, nil
 	}
@@ -158,6 +161,9 @@ func oneOf(choices ...string) func(string) (string, error) {
 			if strings.EqualFold(choice, strings.TrimSpace(text)) {
 				return choice, nil
 			}
+		}
+		if len(choices) == 1 {
+			return "", fmt.Errorf("is always %s here", choices[0])
 		}
 		return "", fmt.Errorf("must be one of %s, not '%s'", strings.Join(choices, ", "), text)
 	}

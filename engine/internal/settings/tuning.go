@@ -28,11 +28,30 @@ var tuning = strings.Fields(`
 	ksql.sink.partitions ksql.sink.replicas ksql.sink.window.change.log.additional.retention
 	ksql.source.table.materialization.enabled ksql.suppress.buffer.size.bytes ksql.suppress.enabled
 	ksql.timestamp.throw.on.invalid ksql.create.or.replace.enabled
+	ksql.advertised.listener ksql.internal.listener ksql.extension.dir ksql.queries.file ksql.key.format.enabled
+	ksql.query.error.max.queue.size ksql.query.status.running.threshold.seconds ksql.persistent.prefix
+	ksql.transient.prefix ksql.hidden.topics ksql.readonly.topics ksql.properties.overrides.denylist
+	ksql.access.validator.enable ksql.assert.topic.default.timeout.ms ksql.assert.schema.default.timeout.ms
+	ksql.endpoint.migrate.query ksql.shared.runtimes.count ksql.websocket.connection.max.timeout.ms
+
+	acceptable.recovery.lag application.id application.server default.api.timeout.ms default.dsl.store
+	default.deserialization.exception.handler default.production.exception.handler interceptor.classes
+	metric.reporters metrics.num.samples metrics.sample.window.ms probing.rebalance.interval.ms
+	rack.aware.assignment.tags reconnect.backoff.max.ms repartition.purge.interval.ms shutdown.timeout.ms upgrade.from
 `)
 
 // tuningFamilies are the beginnings of the names of more such properties.
 var tuningFamilies = []string{
 	"ksql.query.pull.", "ksql.query.push.", "ksql.logging.", "ksql.metrics.", "ksql.heartbeat.", "ksql.lag.", "ksql.udf.", "ksql.udfs.",
+	"ksql.connect.", "ksql.error.classifier.", "ksql.server.", "ksql.transient.query.cleanup.", "ksql.query.cleanup.", "topic.",
+}
+
+// fixed holds ksqlDB's switches that change what a query means, each with the one value that tumble has.
+var fixed = map[string]string{
+	"isolation.level":                      "read_committed",
+	"ksql.cast.strings.preserve.nulls":     "true",
+	"ksql.functions.substring.legacy.args": "false",
+	"ksql.nested.error.set.null":           "true",
 }
 
 func ignored(name string) bool {
