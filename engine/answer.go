@@ -28,6 +28,7 @@ type answer struct {
 	out   output
 	query *plan.Query
 	id    string
+	zone  string // in which to show times
 	began time.Time
 	// notices wait for the header.
 	notices []string
@@ -42,7 +43,7 @@ type answer struct {
 func (a *answer) Begin() error {
 	q := a.query
 	header := &Header{Kind: [...]Kind{plan.Snapshot: Snapshot, plan.Pull: Pull, plan.Push: Push}[q.Kind], QueryID: a.id, Updates: q.Updates}
-	header.Zone = a.out.zone.String()
+	header.Zone = a.zone
 	for _, c := range q.Columns {
 		header.Columns = append(header.Columns, Column{Name: c.Name, Type: c.Type.String(), Key: c.Key, Instant: c.Instant})
 	}

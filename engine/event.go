@@ -45,7 +45,8 @@ type Header struct {
 	// Updates is set on a push query whose result is a table: a row replaces
 	// the earlier row with its ID.
 	Updates bool `json:"updates,omitempty"`
-	// Zone is the session's time zone, in which times should be shown.
+	// Zone is the time zone in which times should be shown: the session's if one
+	// is set, or else that of the result's windows.
 	Zone string `json:"zone,omitempty"`
 }
 

@@ -33,6 +33,10 @@ func (st *statement) selectRows(ctx context.Context, s *parser.Select) error {
 		return err
 	}
 	a.query, a.id = q, fmt.Sprintf("QUERY_%d", st.answered.Add(1))
+	a.zone = a.out.zone.String()
+	if _, set := st.settings[settings.TimeZone]; !set {
+		a.zone = cmp.Or(windowZone(s, q), a.zone)
+	}
 	if q.Kind == plan.Push {
 		return st.follow(ctx, a)
 	}
@@ -41,6 +45,20 @@ func (st *statement) selectRows(ctx context.Context, s *parser.Select) error {
 		return err
 	}
 	return st.runtime.Run(ctx, q, tables, a)
+}
+
+// windowZone names the zone, if there is one, to which the windows that a query
+// makes or reads are aligned. Shown in UTC, a local day can seem to be the day before.
+func windowZone(s *parser.Select, q *plan.Query) string {
+	if s.Window != nil && s.Window.Zone != nil {
+		return s.Window.Zone.Text
+	}
+	for _, source := range q.Sources() {
+		if source.Window != nil && source.Window.Zone != "" {
+			return source.Window.Zone
+		}
+	}
+	return ""
 }
 
 // follow runs a push query, which SHOW QUERIES lists and TERMINATE ends.
