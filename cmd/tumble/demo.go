@@ -29,7 +29,8 @@ SELECT park, COUNT(*) AS cars, SUM(fee) AS takings FROM barriers
   WHERE direction = 'out' GROUP BY park ORDER BY takings DESC;
 
 -- 2. A live view. Ctrl-C stops it.
-SELECT park, COUNT(*) AS cars, LATEST_BY_OFFSET(free) AS free FROM barriers
+SET 'auto.offset.reset' = 'earliest';
+SELECT park, LATEST_BY_OFFSET(free) AS free, COUNT(*) AS cars FROM barriers
   GROUP BY park EMIT CHANGES;
 
 -- 3. A table that keeps itself up to date, and a look-up in it.

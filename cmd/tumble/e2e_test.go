@@ -166,7 +166,8 @@ func (u *user) mistakes() {
 		stdout, stderr := u.run(1, "", c.args...)
 		u.equal(stdout, "")
 		u.contains(stderr, c.want)
-		if lines := strings.Count(stderr, "\n"); lines > 5 {
+		const banner, explanation = 2, 4 // the embedded broker and registry; error, statement, caret and hint
+		if lines := strings.Count(stderr, "\n"); lines > banner+explanation {
 			u.t.Errorf("tumble %q explains itself in %d lines:\n%s", c.args, lines, stderr)
 		}
 	}

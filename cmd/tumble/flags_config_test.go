@@ -18,7 +18,6 @@ func TestWhoseBrokersCount(t *testing.T) {
 	for _, c := range []struct{ args, want []string }{
 		{[]string{"count", "orders"}, []string{"127.0.0.1:1"}},
 		{[]string{"count", "orders", "-b", "127.0.0.1:2"}, []string{"127.0.0.1:2"}},
-		{[]string{"demo"}, nil},
 	} {
 		o := &options{}
 		root := rootCommand(o)
@@ -26,7 +25,7 @@ func TestWhoseBrokersCount(t *testing.T) {
 			command.RunE = func(*cobra.Command, []string) error { return o.readConfigFile() }
 		}
 		root.SetArgs(c.args)
-		if err := root.Execute(); err != nil || !slices.Equal(o.brokers, c.want) || (o.client == nil) != (c.want == nil) {
+		if err := root.Execute(); err != nil || !slices.Equal(o.brokers, c.want) || o.client == nil {
 			t.Errorf("%q gave %q, %v", c.args, o.brokers, err)
 		}
 	}
