@@ -72,12 +72,13 @@ def exchange(url: str, folder: Path) -> None:
         tumble(
             "-e",
             f"""SET 'auto.offset.reset' = 'earliest';
+            CREATE STREAM {topic} WITH (KAFKA_TOPIC='{topic}');
             CREATE STREAM {topic}_OUT AS SELECT town, fare * 2 AS fare, stops FROM {topic}; FLUSH;""",
         )
         back = read(first_value(topic + "_OUT"), SerializationContext(topic + "_OUT", MessageField.VALUE))
         want = TRIP | {"fare": -500}
         assert back == (trip(**want) if name == "PROTOBUF" else {k.upper(): v for k, v in want.items()}), (name, back)
-        tumble("-e", f"DROP STREAM {topic}_OUT DELETE TOPIC; DROP TOPIC {topic};")
+        tumble("-e", f"DROP STREAM {topic}_OUT DELETE TOPIC; DROP STREAM {topic} DELETE TOPIC;")
         print(f"{name}: read and written")
 
 
