@@ -97,7 +97,25 @@ func protoSource(path, text string) protocompile.SearchResult {
 		return protocompile.SearchResult{Source: strings.NewReader(text)}
 	}
 	descriptor.Name = &path
+	nameForJSON(descriptor.MessageType)
 	return protocompile.SearchResult{Proto: descriptor}
+}
+
+// nameForJSON fills in the JSON names that generated code leaves out, which the compiler would take to be empty.
+func nameForJSON(messages []*descriptorpb.DescriptorProto) {
+	for _, m := range messages {
+		nameForJSON(m.NestedType)
+		for _, f := range m.Field {
+			words := strings.Split(f.GetName(), "_")
+			for i, word := range words[1:] {
+				first := min(len(word), 1)
+				words[i+1] = strings.ToUpper(word[:first]) + word[first:]
+			}
+			if f.JsonName == nil {
+				f.JsonName = new(strings.Join(words, ""))
+			}
+		}
+	}
 }
 
 // Descriptor returns a Protobuf schema as its descriptor in base64.
