@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"tumble/engine/internal/catalog"
 	"tumble/engine/internal/kafka"
@@ -48,10 +49,18 @@ func (st *statement) create(ctx context.Context, s *parser.Create) error {
 		}
 	}
 	if err := st.ensureTopic(ctx, d, old == nil); err != nil {
-		return plan.At(s.Name, err)
+		return plan.At(topicOf(s), err)
 	}
 	verb := map[bool]string{false: "Replaced", true: "Created"}[old == nil]
 	return st.launch(ctx, change, d.Query, fmt.Sprintf("%s %s %s", verb, kindOf(d.Source), d.Source.Name))
+}
+
+// topicOf returns the part of a statement that names its topic.
+func topicOf(s *parser.Create) parser.Node {
+	if i := slices.IndexFunc(s.Properties, func(p parser.Property) bool { return strings.EqualFold(p.Name.Name, "KAFKA_TOPIC") }); i >= 0 {
+		return s.Properties[i].Value
+	}
+	return s.Name
 }
 
 func (st *statement) planCreate(ctx context.Context, c *catalog.Catalog, s *parser.Create) (*plan.Declaration, error) {

@@ -72,7 +72,8 @@ func (s *Space) replace(prepare func(*batch) (*manifest, error)) error {
 		if err != nil {
 			return err
 		}
-		return b.set(numbered(manifestPrefix, s.number), text)
+		key := numbered(manifestPrefix, s.number)
+		return b.set(key, sealed(key, text))
 	})
 	if err == nil {
 		s.opening.Lock()

@@ -83,7 +83,7 @@ func (s *Store) Scratch() (space *Space, remove func() error, err error) {
 		return nil, nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	// It is mostly written and then read once, so merging is worth less.
-	return newSpace(db, dir, 0, 16), func() error { return errors.Join(db.Close(), os.RemoveAll(dir)) }, nil
+	return newSpace(db, dir, 0, 16), func() error { return errors.Join(closeBadger(db), os.RemoveAll(dir)) }, nil
 }
 
 // Recover reads the space from disk, and removes what a crash or an error left
@@ -98,18 +98,23 @@ func (s *Space) Recover() (note []byte, staged bool, err error) {
 	for _, r := range m.all() {
 		s.nextID = max(s.nextID, r.ID)
 	}
+	if len(m.all()) == 0 { // if there are blocks, it is the manifest that is missing
+		return nil, false, nil
+	}
 	return m.Note, m.Staged != nil, s.sweep(m)
 }
 
 func (s *Space) load(txn *badger.Txn, m *manifest) error {
-	item, err := txn.Get(numbered(manifestPrefix, s.number))
+	key := numbered(manifestPrefix, s.number)
+	item, err := txn.Get(key)
 	if errors.Is(err, badger.ErrKeyNotFound) {
 		return nil
 	}
+	var text []byte
 	if err == nil {
-		err = item.Value(func(text []byte) error { return json.Unmarshal(text, m) })
+		text, err = unsealed(key, item)
 	}
-	if err != nil || slices.Contains(m.Runs, nil) {
+	if err != nil || json.Unmarshal(text, m) != nil || slices.Contains(m.Runs, nil) {
 		return fmt.Errorf("%w: in %s, the list of runs cannot be read", ErrDamaged, s.dir)
 	}
 	for _, r := range m.all() {

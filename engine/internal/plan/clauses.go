@@ -81,7 +81,7 @@ func (b *block) checkBare() error {
 	for _, scan := range b.flow.Scans() {
 		if source := scan.Source; b.kind == Persistent && source.Bare != nil {
 			return parser.Errorf(b.From, "%s is a topic, and a persistent query needs a stream or table, whose columns do not change", source.Name).
-				WithHint("first: CREATE STREAM name WITH (KAFKA_TOPIC='%s');", source.Topic)
+				WithHint("declare one, with CREATE STREAM name WITH (KAFKA_TOPIC='%s');", source.Topic)
 		}
 	}
 	return nil

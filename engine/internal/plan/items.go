@@ -137,6 +137,8 @@ func (n *namer) name(e parser.Expr) string {
 			return e.Name.Name
 		case c.part != nil && slices.ContainsFunc(n.input.columns, func(other column) bool { return other.Name == c.Name && other.part != nil && other.part != c.part }):
 			return c.part.label() + "_" + c.Name
+		case e.Name.Quoted: // which differs only for an inferred column
+			return e.Name.Name
 		default:
 			return c.Name
 		}

@@ -19,6 +19,7 @@ import (
 	"tumble/engine/internal/plan"
 	"tumble/engine/internal/registry"
 	"tumble/engine/internal/settings"
+	"tumble/parser"
 	"tumble/state"
 )
 
@@ -115,11 +116,21 @@ func startOf(q *plan.Query, ranges [][]kafka.Range) (start [][]position, notices
 			positions, skipped = append(positions, newPosition(from)), skipped+from-held.Start
 		}
 		if start = append(start, positions); skipped > 0 {
-			notices = append(notices, fmt.Sprintf(
-				"Starting at the end of %s, past up to %d earlier records. To include them, first run: SET 'auto.offset.reset' = 'earliest';", source.Topic, skipped))
+			notices = append(notices, fmt.Sprintf("Starting at the end of %s, past up to %d earlier records. To include them, %s", source.Topic, skipped, remedy(q)))
 		}
 	}
 	return start, notices
+}
+
+func remedy(q *plan.Query) string {
+	const set = "SET 'auto.offset.reset' = 'earliest';"
+	switch {
+	case q.Sink == nil:
+		return "first run: " + set
+	case q.Updates:
+		return "run: REBUILD TABLE " + parser.Quote(q.Sink.Source.Name) + "; (or next time, first run: " + set + ")"
+	}
+	return "end this query, and create it again after: " + set
 }
 
 // heldBack says that open transactions keep some offsets of a topic from being read.

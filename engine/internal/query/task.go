@@ -104,12 +104,13 @@ func (r *Runtime) topicIDs(ctx context.Context, sources []*catalog.Source) (ids 
 func (r *Runtime) Open(stored *catalog.Query) *Task {
 	t := &Task{runtime: r, stored: stored, space: r.Store.Space(stored.Space), wake: make(chan struct{}, 1), changed: make(chan struct{})}
 	t.report.State = Paused
-	if _, _, err := t.space.Recover(); err != nil {
-		t.unreadable = fmt.Errorf("cannot recover the state of query %s: %w", stored.ID, err)
+	_, _, err := t.space.Recover()
+	var last checkpoint
+	if err == nil {
+		last, err = readCheckpoint(t.space)
 	}
-	// A run reports a checkpoint that cannot be read.
-	if last, err := readCheckpoint(t.space); err == nil {
-		t.report.Tally = last.Tally
+	if t.report.Tally = last.Tally; err != nil {
+		t.unreadable = fmt.Errorf("cannot recover the state of query %s: %w", stored.ID, err)
 	}
 	return t
 }
