@@ -44,6 +44,9 @@ func (p *parser) join() Join {
 	p.oneOf("JOIN")
 	join.Right = p.relation()
 	join.Within = p.within()
+	if p.at("GRACE") || p.at("PERIOD") { // GRACE may have been taken for an alias
+		p.fail(p.peek(), "a GRACE PERIOD follows the window of a join").hint("write WITHIN 1 HOUR GRACE PERIOD 1 MINUTE")
+	}
 	if p.at("USING") {
 		p.unsupported("USING").hint("write ON a.id = b.id")
 	}

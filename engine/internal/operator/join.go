@@ -99,6 +99,11 @@ func (in joinInput) Flush(clock function.Position) error {
 		}
 	}
 	// A row that waits for a match must not find its window closed further on.
+	for _, s := range in.all {
+		if s.final && s.overdue() {
+			clock.Clock = min(clock.Clock, s.timers.first())
+		}
+	}
 	if p := in.plan; p.Grace != window.Never && (p.Sides[left].Kept || p.Sides[right].Kept) && clock.Clock != window.NoTime {
 		clock.Clock -= max(p.Before, p.After) + p.Grace + 1
 	}
@@ -164,8 +169,10 @@ func (j *join) alone(side int, time int64) error {
 	return j.emit(time, false)
 }
 
-// counts reports whether a side's rows are expected to match: the left's, and any that are kept.
-func (j *join) counts(side int) bool { return side == left || j.plan.Sides[side].Kept }
+// counts reports whether a side's rows are expected to match: any that are kept, or else the left's.
+func (j *join) counts(side int) bool {
+	return j.plan.Sides[side].Kept || side == left && !j.plan.Sides[right].Kept
+}
 
 // unmatched counts a row that can never match, and emits it if its side is kept.
 func (j *join) unmatched(side int, row *Row) error {

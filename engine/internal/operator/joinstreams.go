@@ -71,7 +71,9 @@ func (j *join) byTime(side int, row *Row) (err error) {
 
 // probe emits a row with each of the other side's that it matches.
 func (j *join) probe(side int, place int64, row *Row) (found bool, err error) {
-	other, within, missed := j.shelves[1-side], j.reach(side), false
+	other, within := j.shelves[1-side], j.reach(side)
+	// While this row's input was idle, the other's clock may have expired what it would have matched.
+	missed := within.ClosesAt(place) <= other.clock.Clock
 	l, first, err := other.list(j.key, place-within.before)
 	for i := first; err == nil && i < len(l.entries); i++ {
 		n := int(l.entries[i])
@@ -91,13 +93,23 @@ func (j *join) probe(side int, place int64, row *Row) (found bool, err error) {
 		}
 		if pairs {
 			j.markMatched(1-side, n)
-			found, err = true, j.emit(max(row.Time, h.time), false)
+			found, err = true, j.emit(j.timeOfPair(side, row.Time, h.time), false)
 		}
 	}
 	if missed {
 		j.ctx.late(row)
 	}
 	return found, err
+}
+
+func (j *join) timeOfPair(side int, own, other int64) int64 {
+	switch {
+	case j.plan.Sides[1-side].Timeless:
+		return own
+	case j.plan.Sides[side].Timeless:
+		return other
+	}
+	return max(own, other)
 }
 
 func (j *join) markMatched(side, n int) {

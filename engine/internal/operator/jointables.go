@@ -17,47 +17,56 @@ func (j *join) byPrimaryKey(side int, row *Row) error {
 		j.ctx.Tally.Add(Skipped, row.At, 1, because("a part of its key is NULL, so it can be no row of the join"))
 		return nil
 	}
-	own, other := j.shelves[side], j.shelves[1-side]
-	var before, after [2]bool
-	n, had, err := own.at(j.key)
-	if err != nil {
-		return err
-	}
-	own.put(n, row.Values, row.Time, row.Deleted)
-	m, has, err := other.at(j.key)
-	if err != nil {
-		return err
-	}
-	before[side], after[side], before[1-side], after[1-side] = had, !row.Deleted, has, has
-	j.recount(before, after)
-	if !has && (!j.plan.Sides[side].Kept || row.Deleted && !had) {
-		return nil // there was no result, and is none
-	}
-	return j.result(1-side, m, after, row.Time)
-}
-
-// recount keeps the number of rows without a match, when a key gains or loses one side's row.
-func (j *join) recount(before, after [2]bool) {
-	for side := range before {
-		if j.counts(side) && before[side] && !before[1-side] {
-			j.ctx.Tally.Counts[Unmatched]--
-		}
-		if j.counts(side) && after[side] && !after[1-side] {
-			j.ctx.Tally.Counts[Unmatched]++
-		}
-	}
-}
-
-// result emits what a key now comes to. One side's row is in place, and the other's is entry n of its shelf.
-func (j *join) result(other, n int, present [2]bool, time int64) (err error) {
-	pairs := false
-	if present[other] {
-		time = max(time, j.shelves[other].heads[n].time)
-		if pairs, err = j.pair(other, n); err != nil {
+	var entries [2]int
+	var present [2]bool
+	for i, s := range j.shelves {
+		var err error
+		if entries[i], present[i], err = s.at(j.key); err != nil {
 			return err
 		}
+		j.count(i, entries[i], -1)
 	}
-	if pairs && present[1-other] {
+	had := present[side]
+	present[side] = !row.Deleted
+	j.shelves[side].put(entries[side], row.Values, row.Time, row.Deleted)
+	pairs, time, err := j.meet(1-side, entries[1-side], present, row.Time)
+	for i, n := range entries {
+		j.settle(i, n, pairs)
+	}
+	if err != nil || !present[1-side] && (!j.plan.Sides[side].Kept || row.Deleted && !had) {
+		return err // there was no result, and is none
+	}
+	return j.result(pairs, present, time)
+}
+
+// count adds to the number of rows without a match, if an entry is one of them.
+func (j *join) count(side, n int, change int64) {
+	if j.counts(side) && j.shelves[side].heads[n].flags&(deleted|matched) == 0 {
+		j.ctx.Tally.Counts[Unmatched] += change
+	}
+}
+
+// settle notes whether an entry that was taken off the count now has a match, and counts it again.
+func (j *join) settle(side, n int, pairs bool) {
+	if s := j.shelves[side]; j.counts(side) && pairs != (s.heads[n].flags&matched != 0) {
+		s.heads[n].flags ^= matched
+		s.touch(n)
+	}
+	j.count(side, n, 1)
+}
+
+// meet completes the joined row with entry n of the other side. It returns whether the two match, and their time.
+func (j *join) meet(other, n int, present [2]bool, time int64) (pairs bool, later int64, err error) {
+	if !present[other] {
+		return false, time, nil
+	}
+	pairs, err = j.pair(other, n)
+	return pairs && present[1-other], max(time, j.shelves[other].heads[n].time), err
+}
+
+// result emits what a key now comes to.
+func (j *join) result(pairs bool, present [2]bool, time int64) error {
+	if pairs {
 		return j.emit(time, false)
 	}
 	for side := range present {
@@ -94,10 +103,10 @@ func (j *join) byForeignKey(side int, row *Row) error {
 		return err
 	}
 	refers := j.begin(left, row) && !row.Deleted
-	hadMatch, err := j.moveReference(n, had, refers)
-	if err != nil {
+	if err := j.moveReference(n, had, refers); err != nil {
 		return err
 	}
+	j.count(left, n, -1)
 	copy(rows.out, j.parts[left])
 	rows.put(n, rows.out, row.Time, row.Deleted)
 	m, has := 0, false
@@ -106,33 +115,34 @@ func (j *join) byForeignKey(side int, row *Row) error {
 			return err
 		}
 	}
-	j.recount([2]bool{had, hadMatch}, [2]bool{!row.Deleted, has})
-	if !had && !has && (row.Deleted || !j.plan.Sides[left].Kept) {
-		return nil
+	present := [2]bool{!row.Deleted, has}
+	pairs, time, err := j.meet(right, m, present, row.Time)
+	if j.settle(left, n, pairs); err != nil || !had && !has && (row.Deleted || !j.plan.Sides[left].Kept) {
+		return err
 	}
-	return j.result(right, m, [2]bool{!row.Deleted, has}, row.Time)
+	return j.result(pairs, present, time)
 }
 
 // moveReference lists a left row under its new foreign key in place of its old
-// one, and reports whether that had a match. It leaves the reference in the shelf's row.
-func (j *join) moveReference(n int, had, refers bool) (hadMatch bool, err error) {
+// one. It leaves the reference in the shelf's row.
+func (j *join) moveReference(n int, had, refers bool) error {
 	rows := j.shelves[left]
 	reference := rows.out[len(rows.out)-referenceWidth:]
 	if clear(reference); had {
 		if err := rows.read(n, rows.out); err != nil {
-			return false, err
+			return err
 		}
 	}
 	if old := reference[0]; !old.IsNull() {
-		if _, hadMatch, err = j.shelves[right].at(old.Bytes()); err != nil || refers && bytes.Equal(old.Bytes(), j.key) {
-			return hadMatch, err
+		if refers && bytes.Equal(old.Bytes(), j.key) {
+			return nil
 		}
 		if err := j.dropReference(old.Bytes(), reference[1].Int()); err != nil {
-			return false, err
+			return err
 		}
 	}
 	if clear(reference); !refers {
-		return hadMatch, nil
+		return nil
 	}
 	j.referrers.out[0] = value.Bytes(j.identity)
 	entry, err := j.referrers.insert(j.key, 0, j.referrers.out, 0)
@@ -140,7 +150,7 @@ func (j *join) moveReference(n int, had, refers bool) (hadMatch bool, err error)
 		number, _ := j.referrers.boundsOf(int32(entry))
 		reference[0], reference[1] = value.Bytes(j.key), value.Bigint(number)
 	}
-	return hadMatch, err
+	return err
 }
 
 func (j *join) dropReference(key []byte, number int64) error {
@@ -166,7 +176,7 @@ func (j *join) referredChanged(row *Row) error {
 	if !j.begin(right, row) {
 		return nil
 	}
-	m, had, err := j.shelves[right].at(j.key)
+	m, _, err := j.shelves[right].at(j.key)
 	if err != nil {
 		return err
 	}
@@ -189,8 +199,13 @@ func (j *join) referredChanged(row *Row) error {
 			j.out.Start, j.out.End = value.IntKey(identity[len(identity)-8:]), value.IntKey(identity[len(identity)-boundsSize:])
 		}
 		copy(j.parts[right], row.Values) // a row that is kept alone clears it
-		j.recount([2]bool{true, had}, [2]bool{true, !row.Deleted})
-		if err := j.result(left, n, [2]bool{true, !row.Deleted}, row.Time); err != nil {
+		j.count(left, n, -1)
+		present := [2]bool{true, !row.Deleted}
+		pairs, time, err := j.meet(left, n, present, row.Time)
+		if j.settle(left, n, pairs); err == nil {
+			err = j.result(pairs, present, time)
+		}
+		if err != nil {
 			return err
 		}
 	}

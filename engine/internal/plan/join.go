@@ -63,6 +63,8 @@ type JoinSide struct {
 	Keys  []expr.Expr
 	// Kept is set if its rows are in the result whether they match or not.
 	Kept bool
+	// Timeless is set if a pair takes its time from the other side alone, and not from the later of the two.
+	Timeless bool
 }
 
 // An equality is a part of ON that sets one side's value against the other's.
@@ -108,10 +110,11 @@ func (j *joining) combine() error {
 		return parser.Errorf(j.node.Right, "two inputs are named %s", label).WithHint("give each an alias: FROM x a JOIN x b")
 	}
 	j.both = &relation{name: "the join", source: left.source, width: left.width + right.width, parts: slices.Concat(left.parts, right.parts)}
-	j.both.columns = slices.Clone(left.columns)
-	for _, c := range right.columns {
-		c.slot += left.width
-		j.both.columns = append(j.both.columns, c)
+	for side, r := range j.sides {
+		for _, c := range r.columns {
+			c.slot, c.padded = c.slot+side*left.width, c.padded || j.plan.Sides[1-side].Kept
+			j.both.columns = append(j.both.columns, c)
+		}
 	}
 	return nil
 }
@@ -198,6 +201,7 @@ func (j *joining) chooseMethod() error {
 	}
 	switch {
 	case !j.kind.Continuous():
+		j.chooseTime()
 		return nil
 	case left.table && !right.table:
 		return parser.Errorf(j.node, "a table cannot be joined to a stream that comes after it").WithHint("put the stream first: FROM stream JOIN table")
@@ -212,6 +216,22 @@ func (j *joining) chooseMethod() error {
 		return parser.Errorf(j.node, "a stream and a table cannot have a %s JOIN, since only the stream's records give results", j.node.Kind).
 			WithHint("use LEFT JOIN, or leave out EMIT for an answer that ends")
 	}
+	return j.chooseTableMethod()
+}
+
+// chooseTime gives a pair without WITHIN the time of the first stream, as a continuous join to a table does.
+// Otherwise an order would fall in the window in which its customer was last changed.
+func (j *joining) chooseTime() {
+	for side, flow := range []*Flow{j.plan.Left, j.plan.Right} {
+		if !j.plan.Timed && slices.ContainsFunc(flow.Scans(), func(s *Scan) bool { return !s.Source.Table }) {
+			j.plan.Sides[1-side].Timeless = true
+			return
+		}
+	}
+}
+
+func (j *joining) chooseTableMethod() error {
+	left, right, p := j.sides[0], j.sides[1], j.plan
 	if err := j.orderByTableKey(); err != nil {
 		return err
 	}
@@ -219,6 +239,11 @@ func (j *joining) chooseMethod() error {
 		return nil
 	}
 	if p.Method = PrimaryKey; j.onLeftKey() && (left.window != nil) == (right.window != nil) {
+		for _, pair := range j.equalities {
+			if j.padded(pair[0]) { // the key that it stands for is there even when it is NULL
+				j.require(pair)
+			}
+		}
 		if j.rest != nil && j.node.Kind == "FULL" {
 			return parser.Errorf(j.rest, "in a FULL JOIN of tables, a pair that failed this condition would give two rows for one key").
 				WithHint("move it to WHERE, or leave out EMIT for an answer that ends")
@@ -259,9 +284,19 @@ func (j *joining) orderByTableKey() error {
 		j.equalities, left = append(j.equalities, left[i]), slices.Delete(left, i, i+1)
 	}
 	for _, pair := range left {
-		j.rest = and(j.rest, &parser.Binary{Span: pair[0].Pos(), Op: "=", Left: pair[0], Right: pair[1]})
+		j.require(pair)
 	}
 	return nil
+}
+
+// require tests an equality on each pair that the keys have matched.
+func (j *joining) require(pair equality) {
+	j.rest = and(j.rest, &parser.Binary{Span: pair[0].Pos(), Op: "=", Left: pair[0], Right: pair[1]})
+}
+
+// padded reports whether an earlier outer join may have put NULL in a column that an expression reads.
+func (j *joining) padded(e parser.Expr) bool {
+	return j.sides[0].reads(e, func(c *column) bool { return c.padded })
 }
 
 // onLeftKey reports whether the equalities hold each part of the left key once, and nothing else.

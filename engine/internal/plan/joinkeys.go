@@ -57,7 +57,8 @@ func (j *joining) standIns(pair equality) (slots []int) {
 	part := max(j.keyPart(0, pair[0]), slices.IndexFunc(left.matchedOn, func(earlier equality) bool {
 		return left.canonical(earlier[0]) == text || left.canonical(earlier[1]) == text
 	}))
-	if part >= 0 {
+	// But a key from a padded column is NULL where they are not.
+	if part >= 0 && (j.plan.Method == PrimaryKey || j.node.Kind != "LEFT" || !j.padded(pair[0])) {
 		slots = slices.Clone(left.keys[part])
 	}
 	for _, e := range pair {
@@ -97,6 +98,10 @@ func (b *block) useJoinKeys() error {
 		key := b.input.ref(b.Select, b.input.at(slots[0]))
 		chosen := -1
 		for i := 0; chosen < 0 && i < len(slots); i++ {
+			// A record needs its key, but a client is shown the NULL that says there was no match.
+			if b.kind == Push && b.input.at(slots[i]).padded {
+				continue
+			}
 			chosen = slices.IndexFunc(b.items, func(it item) bool {
 				ref, ok := it.expr.(*parser.Column)
 				return ok && b.input.find(ref) != nil && b.input.find(ref).slot == slots[i]

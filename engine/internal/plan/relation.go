@@ -46,6 +46,8 @@ type column struct {
 	value.Field
 	slot                 int
 	key, hidden, instant bool
+	// padded is set if an outer join may have put NULL in its place.
+	padded bool
 	// part is nil for a column that a join adds.
 	part *part
 	used *bool
