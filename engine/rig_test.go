@@ -193,6 +193,9 @@ func (o *outcome) remarks() []string {
 	p := o.progress
 	lines := append(slices.Clone(o.said),
 		fmt.Sprintf("read=%d undecodable=%d late=%d skipped=%d errors=%d %s", p.Read, p.Undecodable, p.Late, p.Skipped, p.Errors, p.Waiting))
+	if p.Unmatched != 0 {
+		lines = append(lines, fmt.Sprint("unmatched=", p.Unmatched))
+	}
 	for _, problem := range p.Problems {
 		lines = append(lines, fmt.Sprintf("%s p%d offset %d: %s", problem.Kind, problem.Partition, problem.Offset, problem.Reason))
 	}
