@@ -154,16 +154,41 @@ func literals(values []string) []candidate {
 	return options
 }
 
-// columns offers those of every source that the statement names.
+// An input is a source that a statement names, as it was typed.
+type input struct{ name, label string }
+
+// inputs returns the sources that the statement names. The label is the alias, or else the name.
+func (p *position) inputs() (inputs []input) {
+	named := func(i int) bool {
+		return i < len(p.all) && (p.all[i].Kind == parser.WordToken || p.all[i].Kind == parser.QuotedToken)
+	}
+	for i, t := range p.all {
+		if !named(i+1) || !slices.Contains([]string{"FROM", "INTO", "JOIN"}, strings.ToUpper(t.Text)) {
+			continue
+		}
+		in, alias := input{p.all[i+1].Text, p.all[i+1].Text}, i+2
+		if named(alias) && strings.EqualFold(p.all[alias].Text, "AS") {
+			alias++
+		}
+		if named(alias) && !slices.Contains(notAliases, strings.ToUpper(p.all[alias].Text)) {
+			in.label = p.all[alias].Text
+		}
+		inputs = append(inputs, in)
+	}
+	return inputs
+}
+
+func unquoted(name string) string { return strings.Trim(name, "\"`") }
+
+// columns offers those of every source that the statement names, or of the one before a dot.
 func (p *position) columns() []candidate {
 	var options []candidate
-	for i, t := range p.all[:max(len(p.all)-1, 0)] {
-		source := p.all[i+1]
-		named := source.Kind == parser.WordToken || source.Kind == parser.QuotedToken
-		if named && (strings.EqualFold(t.Text, "FROM") || strings.EqualFold(t.Text, "INTO")) {
-			declared := slices.ContainsFunc(p.sources(), func(s candidate) bool { return strings.EqualFold(s.name, strings.Trim(source.Text, "\"`")) })
-			options = append(options, p.names("DESCRIBE "+source.Text+";", !declared)...)
+	for _, in := range p.inputs() {
+		if p.back(1) == "." && !strings.EqualFold(unquoted(in.label), unquoted(p.back(2))) && !strings.EqualFold(unquoted(in.name), unquoted(p.back(2))) {
+			continue
 		}
+		declared := slices.ContainsFunc(p.sources(), func(s candidate) bool { return strings.EqualFold(s.name, unquoted(in.name)) })
+		options = append(options, p.names("DESCRIBE "+in.name+";", !declared)...)
 	}
 	return options
 }

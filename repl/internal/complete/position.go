@@ -17,6 +17,7 @@ const (
 	pseudoColumns = "ROWTIME, ROWPARTITION, ROWOFFSET, WINDOWSTART, WINDOWEND"
 	operatorWords = "AS, AND, OR, NOT, IN, IS NULL, IS NOT NULL, LIKE, BETWEEN, WHEN, THEN, ELSE, END, FILTER, OVER"
 	clauseWords   = "WINDOW, WHERE, GROUP BY, PARTITION BY, HAVING, EMIT, ORDER BY, LIMIT, OFFSET"
+	joinWords     = "JOIN, INNER JOIN, LEFT JOIN, RIGHT JOIN, FULL JOIN"
 	windowWords   = "SIZE, ADVANCE BY, GRACE PERIOD, RETENTION, TIME ZONE"
 	unitWords     = "MILLISECONDS, SECONDS, MINUTES, HOURS, DAYS"
 	propertyWords = "KAFKA_TOPIC, VALUE_FORMAT, KEY_FORMAT, FORMAT, PARTITIONS, REPLICAS, RETENTION_MS, TIMESTAMP, " +
@@ -75,11 +76,19 @@ var successors = map[string]string{
 	"GRACE":  "PERIOD",
 	"IS":     "NULL, NOT NULL, DISTINCT FROM",
 	"DELETE": "TOPIC",
+	"INNER":  "JOIN",
+	"OUTER":  "JOIN",
+	"FULL":   "JOIN",
+	"LEFT":   "JOIN",
+	"RIGHT":  "JOIN",
 	"NULLS":  "FIRST, LAST",
 }
 
 // beforeOperand are the words after which an expression begins.
-var beforeOperand = strings.Fields("SELECT DISTINCT WHERE BY HAVING AND OR NOT CASE WHEN THEN ELSE LIKE BETWEEN")
+var beforeOperand = strings.Fields("SELECT DISTINCT WHERE BY HAVING AND OR NOT CASE WHEN THEN ELSE LIKE BETWEEN ON")
+
+// notAliases are the words that can follow a source which has no alias.
+var notAliases = strings.Fields("JOIN INNER LEFT RIGHT FULL WITHIN ON WINDOW WHERE GROUP PARTITION HAVING EMIT ORDER LIMIT OFFSET SELECT VALUES WITH")
 
 // A position is the place of the cursor in a statement.
 type position struct {
@@ -227,10 +236,15 @@ func (p *position) inQuery() []candidate {
 		return p.keywords(typeWords)
 	case last == "AS", last == "->", last == "LIMIT", last == "OFFSET":
 		return nil
-	case last == "FROM" && p.back(2) != "DISTINCT":
+	case last == "JOIN", last == "FROM" && p.back(2) != "DISTINCT":
 		return p.readable()
 	case last == ".":
 		return p.columns()
+	case lastIndex(p.tokens, "JOIN") > max(lastIndex(p.tokens, "ON"), lastIndex(p.tokens, "SELECT")):
+		if kind == parser.NumberToken {
+			return p.keywords(unitWords)
+		}
+		return p.keywords("ON, WITHIN, GRACE PERIOD")
 	case p.expectsOperand():
 		if columns := p.columns(); p.word == "" && len(columns) > 0 {
 			return columns
@@ -239,11 +253,11 @@ func (p *position) inQuery() []candidate {
 	case lastIndex(p.tokens, "FROM") < lastIndex(p.tokens, "SELECT"):
 		return p.keywords("FROM, " + operatorWords)
 	case p.back(2) == "FROM":
-		return p.keywords(clauseWords)
+		return p.keywords(clauseWords + "," + joinWords)
 	case lastIndex(p.tokens, "ORDER") > lastIndex(p.tokens, "FROM"):
 		return p.keywords("ASC, DESC, NULLS, EMIT, LIMIT, OFFSET")
 	}
-	return p.keywords(clauseWords + "," + operatorWords)
+	return p.keywords(clauseWords + "," + joinWords + "," + operatorWords)
 }
 
 func (p *position) expectsOperand() bool {
