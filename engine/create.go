@@ -52,7 +52,13 @@ func (st *statement) create(ctx context.Context, s *parser.Create) error {
 		return plan.At(topicOf(s), err)
 	}
 	verb := map[bool]string{false: "Replaced", true: "Created"}[old == nil]
-	return st.launch(ctx, change, d.Query, fmt.Sprintf("%s %s %s", verb, kindOf(d.Source), d.Source.Name))
+	if err := st.launch(ctx, change, d.Query, fmt.Sprintf("%s %s %s", verb, kindOf(d.Source), d.Source.Name)); err != nil {
+		return err
+	}
+	if stored != nil && stored.Space != c.Next && s.Table {
+		return st.out.notice("Each row stays as it is until its key next changes. To work them all out again: REBUILD TABLE %s;", parser.Quote(d.Source.Name))
+	}
+	return nil
 }
 
 // topicOf returns the part of a statement that names its topic.

@@ -36,7 +36,7 @@ var importers = []struct {
 	{"github.com/dgraph-io/badger", []string{"state"}},
 	{"github.com/xwb1989/sqlparser", []string{"parser"}},
 	{"github.com/peterh/liner", []string{"repl"}},
-	{"github.com/twmb/franz-go/pkg/sr", []string{"engine/internal/registry"}},
+	{"github.com/twmb/franz-go/pkg/sr", []string{"engine/internal/registry", "engine/internal/embedded"}},
 	{"github.com/twmb/franz-go", []string{"engine/internal/embedded", "engine/internal/kafka/kafkatest"}},
 	{"tumble/engine/internal/kafka/kafkatest", nil},
 	{"tumble/repl", []string{"repl", "cmd"}},

@@ -33,6 +33,8 @@ func readProperties(list []parser.Property, known []string) (properties, error) 
 	for _, entry := range list {
 		name := strings.ToUpper(entry.Name.Name)
 		switch {
+		case name == "SOURCE_CONNECTOR":
+			return nil, parser.Errorf(entry.Name, "tumble does not support connectors").WithHint("leave this property out")
 		case !slices.Contains(known, name):
 			err := parser.Errorf(entry.Name, "%s is not a property of this statement", name).WithHint("it takes %s", strings.Join(known, ", "))
 			return nil, suggest(err, name, known)
