@@ -244,7 +244,7 @@ type Sink struct {
 
 // Explain describes the plan, a line for each step in the order that rows take.
 func (q *Query) Explain() []string {
-	lines := q.Flow.explain()
+	lines := q.explain()
 	if q.Sink != nil && !q.Sink.Local {
 		lines = append(lines, "write topic "+q.Sink.Source.Topic+" as "+formatsOf(q.Sink.Source))
 	}
