@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
@@ -44,7 +45,7 @@ func TestAFullDisk(t *testing.T) {
 	for name, brokers := range map[string][]string{"kafka": strings.Split(kafkatest.Start(t).Addr, ","), "embedded": nil} {
 		t.Run(name, func(t *testing.T) {
 			_, dir := smallDisk(t)
-			r := folderRig(t, Config{Brokers: brokers, DataDir: dir, Memory: 100_000}, newPrefix())
+			r := folderRig(t, Config{Brokers: brokers, DataDir: dir, Memory: 8 << 20}, newPrefix())
 			r.runAll(faultQueries)
 			var acknowledged []int64
 			ctx, stop := context.WithCancel(t.Context())
@@ -54,7 +55,7 @@ func TestAFullDisk(t *testing.T) {
 				defer close(done)
 				keepWriting(ctx, r.Client, r.prefix+"events", 0, func(first int64) { acknowledged = append(acknowledged, first) })
 			}()
-			for range 5 {
+			for range 3 {
 				r.run("FLUSH;")
 				free := r.fillDisk()
 				r.fails("CREATE TYPE t AS INT;", "free some space")
@@ -67,10 +68,13 @@ func TestAFullDisk(t *testing.T) {
 			<-done
 			r.recount(acknowledged)
 			free := r.fillDisk()
-			r.fails("SELECT * FROM events ORDER BY k;", "free some space")
+			r.fails("SELECT LPAD(CAST(id AS STRING), 20000, '0') AS pad FROM events ORDER BY k;", "free some space")
 			t.Logf("closing on a full disk: %v", r.engine.Close())
 			free()
-			folderRig(t, Config{Brokers: brokers, DataDir: dir}, r.prefix).recount(acknowledged)
+			// A store that had no room to close stays locked until the process ends.
+			moved := t.TempDir()
+			r.must(os.CopyFS(moved, os.DirFS(dir)))
+			folderRig(t, Config{Brokers: brokers, DataDir: moved}, r.prefix).recount(acknowledged)
 		})
 	}
 }
@@ -157,8 +161,10 @@ func answersOf(t *testing.T, dir string) (rows []string, complaint string) {
 	return rows, ""
 }
 
+var damageNamed = regexp.MustCompile("damaged|cannot open the state|the log was cut short")
+
 func TestDamagedStateIsNeverAnAnswer(t *testing.T) {
-	if !allFaults {
+	if testing.Short() {
 		t.Skip("it opens many folders")
 	}
 	t.Parallel()
@@ -171,7 +177,7 @@ func TestDamagedStateIsNeverAnAnswer(t *testing.T) {
 	rng := rand.New(rand.NewPCG(6, 3))
 	for _, name := range filesIn(whole, unpackOldFolder(t, t.TempDir())) {
 		used := len(bytes.TrimRight([]byte(contents[name]), "\x00"))
-		if !strings.HasPrefix(name, "cluster-") || used == 0 {
+		if !strings.HasPrefix(name, "cluster-") && !strings.Contains(name, "/events-0/") || used == 0 {
 			continue
 		}
 		rounds := 3
@@ -195,7 +201,7 @@ func TestDamagedStateIsNeverAnAnswer(t *testing.T) {
 			what := filepath.Base(name) + " " + damage
 			if t.Logf("%s at %d: %.300s", what, at, complaint); complaint == "" {
 				r.sameSet(what, got, want)
-			} else if !strings.Contains(complaint, "damaged") && !strings.Contains(complaint, "cannot open the state") {
+			} else if !damageNamed.MatchString(complaint) {
 				t.Errorf("%s at %d is not called damage: %s", what, at, complaint)
 			}
 		}

@@ -54,6 +54,9 @@ func (g *guard) admit(req kmsg.Request) error {
 	if err := g.journal.settle(); err != nil {
 		return err
 	}
+	if endsTransaction(req) && diskFull(string(g.log)) {
+		return errDiskFull
+	}
 	switch req := req.(type) {
 	case *kmsg.ProduceRequest:
 		g.checkRoom(req)
@@ -128,7 +131,21 @@ func (g *guard) createMissing(req *kmsg.MetadataRequest) {
 	}
 }
 
+// spareRoom is the disk space below which nothing is written, since kfake loses records once a write has failed.
+const spareRoom = 100 << 20
+
+var errDiskFull = &kerr.Error{Code: kerr.KafkaStorageError.Code, Message: "the embedded broker's disk is full: free some space"}
+
+func endsTransaction(req kmsg.Request) bool {
+	start, starts := req.(*kmsg.InitProducerIDRequest)
+	return req.Key() == int16(kmsg.EndTxn) || starts && start.TransactionalID != nil
+}
+
 func (g *guard) checkRoom(req *kmsg.ProduceRequest) {
+	if diskFull(string(g.log)) {
+		g.refuse("", errDiskFull)
+		return
+	}
 	var size int64
 	for _, t := range req.Topics {
 		for _, p := range t.Partitions {
