@@ -57,6 +57,12 @@ type Join struct {
 	LeftWindowed bool
 }
 
+// FollowsWaiting reports whether the join may be given rows that an earlier one held back for a match.
+func (j *Join) FollowsWaiting() bool {
+	earlier := j.Left.Join
+	return earlier != nil && (earlier.Grace != window.Never && (earlier.Sides[0].Kept || earlier.Sides[1].Kept) || earlier.FollowsWaiting())
+}
+
 // A JoinSide is one of a join's two inputs.
 type JoinSide struct {
 	Width int

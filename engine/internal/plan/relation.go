@@ -70,7 +70,7 @@ func (r *relation) partNamed(qualifier *parser.Ident) *part {
 			return p.name == qualifier.Name || p.loose && strings.EqualFold(p.name, qualifier.Name)
 		},
 	} {
-		if i := slices.IndexFunc(r.parts, test); i >= 0 {
+		if i := slices.IndexFunc(r.parts, test); i >= 0 && !slices.ContainsFunc(r.parts[i+1:], test) {
 			return r.parts[i]
 		}
 	}
@@ -188,7 +188,7 @@ func (r *relation) unknown(ref *parser.Column) error {
 }
 
 func (r *relation) unknownQualifier(qualifier *parser.Ident) *parser.Error {
-	return parser.Errorf(qualifier, "%s is not the name or alias of what this query reads", qualifier.Name)
+	return parser.Errorf(qualifier, "%s is not the name or alias of one thing that this query reads", qualifier.Name)
 }
 
 // canonical spells an expression so that two spellings of it are equal.

@@ -32,7 +32,8 @@ func (f *feed) clock() function.Position {
 	var clocks []window.Clock
 	var timed []*partition
 	for _, p := range f.partitions {
-		if !p.input.Scan.Source.Table { // a table that a stream is joined to gives no row its time
+		// A table gives no joined row its time, so it matters only while it is behind.
+		if !p.input.Scan.Source.Table || p.Next < p.stable {
 			timed, clocks = append(timed, p), append(clocks, window.Clock{Time: p.Clock, Idle: known && p.Next >= p.end && time.Since(p.lastRecord) >= timeout})
 		}
 	}

@@ -69,6 +69,8 @@ type feed struct {
 	inputs   []*input
 	// ordered merges partitions by their clocks. Partials need that only to bound how many windows are open.
 	ordered bool
+	// punctual closes windows between rows, and not only at a flush, since a later join would see the difference.
+	punctual bool
 
 	partitions []*partition // of every input
 	ready      operator.Heap[*partition]
@@ -90,6 +92,7 @@ func (r *Runtime) newFeed(ctx context.Context, q *plan.Query, p *operator.Pipeli
 			f.ordered = inputs[i].Fold == nil || q.Window != nil
 		}
 	}
+	f.punctual = q.Join != nil && q.Join.FollowsWaiting()
 	f.ready.Less = func(a, b *partition) bool { return a.head.Compare(b.head) < 0 }
 	f.ctx, f.cancel = context.WithCancel(ctx)
 	return f

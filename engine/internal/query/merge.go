@@ -29,6 +29,13 @@ func (f *feed) take(b *batch) error {
 		p.reader.Pause(p.span, true)
 	}
 	for len(f.ready.Items) > 0 && (f.lagging == 0 || !f.ordered) {
+		if f.punctual && f.ready.Items[0].head.Clock >= f.pipeline.NextClose() {
+			if clock := f.clock(); clock.Clock >= f.pipeline.NextClose() {
+				if err := f.pipeline.Flush(clock); err != nil {
+					return err
+				}
+			}
+		}
 		if err := f.advance(f.ready.Items[0]); err != nil {
 			return err
 		}
@@ -57,7 +64,7 @@ func (f *feed) update(p *partition, change func()) {
 // findHead places what the partition has next. A batch without rows stands where it began.
 func (p *partition) findHead() {
 	if rows := p.queue[0].rows; p.row < len(rows) {
-		p.head = rows[p.row].At
+		p.head, p.Clock, p.ClockBy = rows[p.row].At, rows[p.row].At.Clock, rows[p.row].ClockBy
 	} else {
 		p.head = p.clock()
 	}
@@ -77,8 +84,8 @@ func (f *feed) advance(p *partition) (err error) {
 		err = p.input.Take(b.partial)
 	}
 	if p.row < len(b.rows) {
-		next := &b.rows[p.row]
-		p.head, p.Next, p.Clock, p.ClockBy = next.At, next.At.Offset, next.At.Clock, next.ClockBy
+		p.findHead()
+		p.Next = p.head.Offset
 		f.ready.Fix()
 		return err
 	}
