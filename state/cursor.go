@@ -10,7 +10,7 @@ import (
 	"github.com/dgraph-io/badger/v4"
 )
 
-// ErrStop, returned by the visitor of a Scan, ends it without an error.
+// ErrStop ends a Scan without an error, if its visitor returns it.
 var ErrStop = errors.New("stop the scan")
 
 // A Cursor reads one unchanging version of a space. The slices that it gives are

@@ -1,4 +1,4 @@
-//go:build linux || darwin || freebsd
+//go:build linux || darwin
 
 package state
 
@@ -9,5 +9,5 @@ func freeBytes(dir string) (free uint64, known bool) {
 	if syscall.Statfs(dir, &disk) != nil || disk.Blocks == 0 {
 		return 0, false
 	}
-	return uint64(max(disk.Bavail, 0)) * uint64(disk.Bsize), true
+	return disk.Bavail * uint64(disk.Bsize), true
 }
