@@ -9,7 +9,7 @@ import (
 )
 
 // floorGC must be the garbage collector's setting in tumble.
-const floorGC = "GOGC=100"
+const floorGC = "GOGC=200"
 
 // An entry is one program doing a row's work.
 type entry struct {

@@ -40,6 +40,7 @@ func runMain(args []string) int {
 	o := &options{}
 	ctx, stop := o.untilSignalled()
 	defer stop()
+	tuneMemory()
 	go returnMemory(ctx)
 	root := rootCommand(o)
 	root.SetArgs(args)

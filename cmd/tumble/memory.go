@@ -12,6 +12,18 @@ import (
 // runtimeRoom is for badger, fetched records and the Go runtime, whatever the budget.
 const runtimeRoom = 256 << 20
 
+// gcPercent lets the heap triple between collections: nearly all that is allocated is
+// fetched records, which are garbage at once, around very little that lasts.
+const gcPercent = 200
+
+// tuneMemory sets the garbage collector for the default budget, unless the environment does.
+func tuneMemory() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
+	limitMemory(1 << 30)
+}
+
 // limitMemory bounds the garbage around what the engine keeps within its budget.
 func limitMemory(budget int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {

@@ -26,7 +26,7 @@ func (t *table) sampleEnds() (ends []int64) {
 
 // lastSpent returns the last of some ends whose window has closed, if most have; or else window.NoTime.
 func (t *table) lastSpent(ends []int64) int64 {
-	for i := len(ends) - 1; t.life != nil && i >= len(ends)/2; i-- {
+	for i := len(ends) - 1; t.life != nil && i >= len(ends)*2/3; i-- {
 		if t.life.ClosesAt(ends[i]) <= t.clock.Clock {
 			return ends[i]
 		}
@@ -47,22 +47,34 @@ func (t *table) evict() {
 		return
 	}
 	ends := t.sampleEnds()
-	keys, heads, accs, cutoff := t.index, t.heads, t.accs, ends[len(ends)*6/10]
-	if spent := t.lastSpent(ends); spent != window.NoTime {
-		cutoff = spent
+	cutoff := t.lastSpent(ends)
+	if cutoff == window.NoTime {
+		cutoff = ends[len(ends)*6/10]
 	}
-	t.index, t.heads, t.accs, t.cold = index{}, nil, t.newAccs(), max(t.cold, cutoff)
-	t.timers.evict()
-	for from, h := range heads {
-		if _, end := t.bounds(keys.key(from)); end > cutoff && h.flags&deleted == 0 {
-			n, _ := t.find(keys.key(from))
-			t.grow(n)
-			t.heads[n] = head{time: h.time, flags: h.flags}
-			for i, acc := range t.accs {
-				acc.Merge(n, accs[i], from)
+	// They are set aside and put back, so that the table keeps its memory and need not grow again.
+	kept := Partial{accs: t.newAccs()}
+	var heads []head
+	for n, h := range t.heads {
+		if _, end := t.boundsOf(int32(n)); end > cutoff && h.flags&deleted == 0 {
+			heads = append(heads, head{time: h.time, flags: h.flags})
+			to := kept.add(t.index.key(n))
+			for i, acc := range kept.accs {
+				acc.Grow()
+				acc.Merge(to, t.accs[i], n)
 			}
-			t.schedule(n)
 		}
+	}
+	cold := max(t.cold, cutoff)
+	t.drop()
+	t.cold = cold
+	for from, h := range heads {
+		n, _ := t.find(kept.key(from))
+		t.grow(n)
+		t.heads[n] = h
+		for i, acc := range t.accs {
+			acc.Merge(n, kept.accs[i], from)
+		}
+		t.schedule(n)
 	}
 }
 

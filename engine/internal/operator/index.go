@@ -3,6 +3,7 @@ package operator
 import (
 	"bytes"
 	"hash/maphash"
+	"slices"
 )
 
 var hashSeed = maphash.MakeSeed()
@@ -48,6 +49,9 @@ func (x *index) find(key []byte) (n int, added bool) {
 
 // add numbers a key that find will not know.
 func (x *index) add(key []byte) int {
+	if len(x.data)+len(key) > cap(x.data) { // append would grow it by only a quarter
+		x.data = slices.Grow(x.data, len(x.data)+len(key))
+	}
 	x.data = append(x.data, key...)
 	x.ends = append(x.ends, len(x.data))
 	return len(x.ends) - 1

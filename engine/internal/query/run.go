@@ -135,13 +135,14 @@ func (r *run) loop() (err error) {
 	var wanted [][]kafka.Range
 	for due := true; err == nil; {
 		size := r.pipeline.Size()
+		large := r.unwritten()+changeSize*r.pipeline.Changed() > int(r.runtime.Memory/32)
 		awaited := wanted != nil && r.hasRead(wanted)
 		switch {
-		case r.shared.Full(size), due && r.pipeline.Stale():
+		case r.shared.Full(size), (due || large) && r.pipeline.Stale():
 			if due, err = false, r.checkpointNow(); err == nil {
 				r.pipeline.Evict()
 			}
-		case r.unwritten()+changeSize*r.pipeline.Changed() > int(r.runtime.Memory/16), r.inFlight == nil && (due || awaited || r.pipeline.Overdue()):
+		case large, r.inFlight == nil && (due || awaited || r.pipeline.Overdue()):
 			if due, err = false, r.checkpoint(); awaited {
 				wanted = nil
 			}
