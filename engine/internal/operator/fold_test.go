@@ -36,7 +36,7 @@ func readings() []kafka.Record {
 // windowedFold returns a function that takes the readings through a scanner and a fold, as a lane does with a batch.
 func windowedFold(t testing.TB) (batch func(), into *Partial) {
 	source := &catalog.Source{
-		Name: "READINGS", KeyFormat: serde.Format{Name: "KAFKA"}, ValueFormat: serde.Format{Name: "JSON"},
+		Name: "READINGS", Topic: "readings", KeyFormat: serde.Format{Name: "KAFKA"}, ValueFormat: serde.Format{Name: "JSON"},
 		Values: []value.Field{{Name: "METER", Type: value.StringType}, {Name: "UNITS", Type: value.IntType}, {Name: "NOTE", Type: value.StringType}},
 	}
 	parsed, err := parser.Parse(`SELECT meter, COUNT(*), SUM(units) FROM readings
