@@ -70,7 +70,11 @@ func (r *rig) afterUpgrade() (rows []string) {
 	r.Produce(r.t, "events", loadRecords(250, 400)...)
 	r.recount(nil)
 	for _, name := range upgradedSources {
-		held := r.run("SELECT * FROM %s;", name).rows()
+		where := ""
+		if name == "sizes" { // which groups were once filled depends on which updates to totals were merged
+			where = " WHERE members <> 0"
+		}
+		held := r.run("SELECT * FROM %s%s;", name, where).rows()
 		if held == nil {
 			r.t.Errorf("%s is empty", name)
 		}
