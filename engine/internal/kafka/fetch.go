@@ -22,7 +22,7 @@ const (
 	fullSpans = 4
 	maxBudget = 16 << 20
 	// longPoll is how long the broker holds a fetch for which it has nothing.
-	longPoll = time.Second
+	longPoll = 3 * time.Second
 )
 
 // A fetch is one request to one leader.

@@ -16,7 +16,8 @@ func (b *block) project() error {
 	if err := checkUnique(b.items); err != nil {
 		return err
 	}
-	step := &Project{}
+	step := &Project{Exprs: make([]expr.Expr, 0, len(b.items))}
+	b.columns = make([]Column, 0, len(b.items))
 	var names []string
 	for _, it := range b.items {
 		e, err := b.scope.Compile(it.expr)

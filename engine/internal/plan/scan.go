@@ -53,6 +53,7 @@ func newScan(source *catalog.Source) (*Scan, *relation, error) {
 	scan := &Scan{Source: source}
 	scan.Used = make([]bool, scan.ValueSlot()+len(source.Values))
 	r := &relation{name: source.Name, source: source, width: len(scan.Used), table: source.Table, window: source.Window}
+	r.columns = make([]column, 0, len(scan.Used))
 	r.parts = []*part{{name: source.Name, loose: source.Inferred(), bare: source.Bare != nil}}
 	for i, f := range source.Keys {
 		r.keys = append(r.keys, []int{SlotKeys + i})

@@ -124,7 +124,7 @@ func (f *feed) read(in *input, from []position, ranges []kafka.Range) {
 
 func (f *feed) startLane(partitions []*partition, all int) {
 	l := &lane{feed: f, input: partitions[0].input}
-	config := kafka.ReaderConfig{FetchBytes: int32(min(max(32<<20/all, 64<<10), 2<<20)), OnTrouble: l.onTrouble}
+	config := kafka.ReaderConfig{FetchBytes: int32(min(max(32<<20/all, 64<<10), 1<<20)), OnTrouble: l.onTrouble}
 	for _, p := range partitions {
 		to := int64(kafka.Forever)
 		if !f.plan.Kind.Continuous() {
@@ -209,6 +209,9 @@ func (in *input) recycle(b *batch) {
 	if b.partial != nil {
 		b.partial.Reset()
 	}
+	// Old values would keep whole fetched replies alive.
+	clear(b.rows)
+	clear(b.values)
 	*b = batch{rows: b.rows[:0], values: b.values[:0], partial: b.partial}
 	in.spare.Put(b)
 }

@@ -46,7 +46,7 @@ func (f *feed) take(b *batch) error {
 // queueLimit is how many batches a partition may run ahead.
 func (f *feed) queueLimit() int {
 	if f.inputs[0].Fold != nil {
-		return 2
+		return max(2, 16/len(f.partitions))
 	}
 	return max(2, 64/len(f.partitions))
 }

@@ -116,7 +116,11 @@ func (d *jsonDecoder) readObject(o *object, data []byte, i int, row []value.Valu
 				i, _ = skipString(data, i)
 			}
 		case isDigit(c):
-			_, _, i = scanNumber(data, i)
+			if end := digitRun(data, i); c != '0' && (at(data, end) == ',' || at(data, end) == '}') {
+				i = end
+			} else {
+				_, _, i = scanNumber(data, i)
+			}
 		default:
 			i = skipValue(data, i, o.depth)
 		}

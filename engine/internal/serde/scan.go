@@ -302,6 +302,21 @@ func scanNumber(data []byte, i int) (n int64, scale, end int) {
 	return n, scale, i
 }
 
+// digitRun returns the end of the digits at i. It takes eight bytes at a time.
+func digitRun(data []byte, i int) int {
+	for ; i+8 <= len(data); i += 8 {
+		word := binary.LittleEndian.Uint64(data[i:]) ^ 0x3030303030303030
+		// A carry can spoil only the bytes after the first that is no digit.
+		if others := (word + 0x7676767676767676 | word) & 0x8080808080808080; others != 0 {
+			return i + bits.TrailingZeros64(others)/8
+		}
+	}
+	for uint(i) < uint(len(data)) && isDigit(data[i]) {
+		i++
+	}
+	return i
+}
+
 func scanDigits(data []byte, i int, n int64) (int64, int) {
 	for ; uint(i) < uint(len(data)) && isDigit(data[i]); i++ {
 		n = 10*n + int64(data[i]-'0')
