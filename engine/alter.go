@@ -13,7 +13,7 @@ import (
 )
 
 func (st *statement) alter(ctx context.Context, s *parser.Alter) error {
-	c := st.catalog.Load()
+	c := st.base
 	old, err := declaredAs(c, s.Name, s.Table)
 	if err == nil {
 		err = plan.Writable(old, s.Name)
@@ -32,7 +32,7 @@ func (st *statement) alter(ctx context.Context, s *parser.Alter) error {
 }
 
 func (st *statement) drop(ctx context.Context, s *parser.Drop) error {
-	c := st.catalog.Load()
+	c := st.base
 	if s.IfExists && c.Sources[s.Name.Name] == nil {
 		return st.out.message("There is no stream or table named %s", s.Name.Name)
 	}
@@ -76,7 +76,7 @@ func (st *statement) drop(ctx context.Context, s *parser.Drop) error {
 }
 
 func (st *statement) createType(ctx context.Context, s *parser.CreateType) error {
-	c := st.catalog.Load()
+	c := st.base
 	env, name := st.env(ctx, c), s.Name.Name
 	if _, err := plan.Type(&parser.Type{Name: name}, env); err == nil {
 		if s.IfNotExists {
@@ -92,7 +92,7 @@ func (st *statement) createType(ctx context.Context, s *parser.CreateType) error
 }
 
 func (st *statement) dropType(ctx context.Context, s *parser.DropType) error {
-	types, name := st.catalog.Load().Types, s.Name.Name
+	types, name := st.base.Types, s.Name.Name
 	switch _, found := types[name]; {
 	case found:
 		return st.launch(ctx, catalog.Change{SQL: st.sql, DropType: name}, nil, "Dropped type "+name)

@@ -1,13 +1,18 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
+	"time"
 
 	"tumble/engine/internal/clientconfig"
+	"tumble/engine/internal/host"
 )
 
 // Config says which cluster an engine reads, and where it keeps its state.
@@ -25,6 +30,35 @@ type Config struct {
 	// Memory is the budget, in bytes, for what queries hold in memory. What does
 	// not fit goes to disk. The default is 1 GiB.
 	Memory int64
+	// Node, if set, makes the engine one of several that share their catalog and persistent queries.
+	Node *NodeConfig
+}
+
+// A NodeConfig places an engine in a cluster of engines, on one Kafka cluster.
+type NodeConfig struct {
+	// Cluster is the name that they all have.
+	Cluster string
+	// Advertise is the URL at which the others reach this one's rest.Server.
+	Advertise string
+	// Client calls the others. By default it is http.DefaultClient.
+	Client *http.Client
+
+	// timeout is how long a node may be silent, if not the usual.
+	timeout time.Duration
+}
+
+func (n *NodeConfig) internal() host.NodeConfig {
+	return host.NodeConfig{Name: n.Cluster, URL: strings.TrimSuffix(n.Advertise, "/"), Client: n.Client, Timeout: n.timeout}
+}
+
+func (n *NodeConfig) check(c Config) error {
+	switch {
+	case n == nil:
+		return nil
+	case len(c.Brokers) == 0 && (c.Client == nil || len(c.Client.Brokers()) == 0):
+		return errors.New("a cluster needs brokers that all its nodes can reach, which the embedded one is not: give -b")
+	}
+	return n.internal().Check()
 }
 
 // A ClientConfig is a Kafka client's settings: addresses, TLS and a login.

@@ -14,7 +14,7 @@ import (
 
 // control runs TERMINATE, PAUSE and RESUME.
 func (st *statement) control(ctx context.Context, s *parser.Control) error {
-	c := st.catalog.Load()
+	c := st.base
 	terminate := s.Action == "TERMINATE"
 	var ids []string
 	if terminate {
@@ -40,7 +40,7 @@ func (st *statement) control(ctx context.Context, s *parser.Control) error {
 		switch {
 		case terminate:
 			change.Stop = append(change.Stop, stored.ID)
-		case next.Paused != stored.Paused || !next.Paused && st.task(stored.ID).Report().State != query.Running:
+		case next.Paused != stored.Paused || !next.Paused && st.host.Reports(ctx, stored)[stored.ID].State != query.Running:
 			change.Start = append(change.Start, &next)
 		}
 	}
@@ -48,7 +48,7 @@ func (st *statement) control(ctx context.Context, s *parser.Control) error {
 		return st.out.message("There are no queries")
 	}
 	if change.Start != nil || change.Stop != nil {
-		if err := st.commit(ctx, change); err != nil {
+		if err := st.host.Commit(ctx, c, change); err != nil {
 			return err
 		}
 	}
@@ -58,7 +58,7 @@ func (st *statement) control(ctx context.Context, s *parser.Control) error {
 
 // rebuild replaces a table's query by one with no state, which starts at the beginning.
 func (st *statement) rebuild(ctx context.Context, s *parser.Rebuild) error {
-	c := st.catalog.Load()
+	c := st.base
 	table, err := declaredAs(c, s.Name, true)
 	if err != nil {
 		return err
@@ -72,16 +72,14 @@ func (st *statement) rebuild(ctx context.Context, s *parser.Rebuild) error {
 	if next.Settings, _, err = settings.Settings(old.Settings).With(settings.OffsetReset, "earliest"); err != nil {
 		return err
 	}
+	if shards, set := st.settings[settings.Shards]; set {
+		next.Settings[settings.Shards] = shards
+	}
 	q, err := plan.Resume(&next)
 	if err != nil {
 		return err
 	}
-	// Its last records must not land after the new query's first.
-	st.task(old.ID).Stop()
 	if err := st.launch(ctx, catalog.Change{SQL: st.sql, Start: []*catalog.Query{&next}, Stop: []string{old.ID}}, q, "Rebuilding table "+table.Name); err != nil {
-		if st.catalog.Load() == c {
-			st.start(old, false)
-		}
 		return err
 	}
 	if old.Local {

@@ -20,7 +20,7 @@ import (
 )
 
 func (st *statement) create(ctx context.Context, s *parser.Create) error {
-	c := st.catalog.Load()
+	c := st.base
 	old := c.Sources[s.Name.Name]
 	switch {
 	case old != nil && s.IfNotExists:
@@ -106,7 +106,7 @@ func takeOver(c *catalog.Catalog, old *catalog.Source, d *plan.Declaration, stor
 	if err := plan.CheckReplace(old, d.Source, before, d.Query); err != nil || owner == nil {
 		return err
 	}
-	stored.ID, stored.Space, stored.Paused = owner.ID, owner.Space, owner.Paused
+	stored.ID, stored.Space, stored.Paused, stored.Spread = owner.ID, owner.Space, owner.Paused, owner.Spread
 	return nil
 }
 
@@ -116,14 +116,14 @@ func (st *statement) launch(ctx context.Context, change catalog.Change, q *plan.
 	var notices []string
 	if q != nil {
 		stored := change.Start[0]
-		if id = stored.ID; stored.Space == st.catalog.Load().Next {
-			if notices, err = st.runtime.Prepare(ctx, stored, q); err != nil {
+		if id = stored.ID; stored.Space == st.base.Next {
+			if notices, err = st.host.Prepare(ctx, stored, q); err != nil {
 				return err
 			}
 		}
 		message += ", with query " + id
 	}
-	if err := st.commit(ctx, change); err != nil {
+	if err := st.host.Commit(ctx, st.base, change); err != nil {
 		return err
 	}
 	err = st.out.emit(Event{Message: message, QueryID: id})
@@ -177,7 +177,10 @@ func (st *statement) ensureTopic(ctx context.Context, d *plan.Declaration, fresh
 	if err := st.registerSchemas(ctx, d, false); err != nil {
 		return err
 	}
-	return st.cluster.CreateTopic(ctx, spec)
+	if err := st.cluster.CreateTopic(ctx, spec); !errors.Is(err, kafka.ErrTopicExists) {
+		return err
+	}
+	return st.ensureTopic(ctx, d, fresh) // someone else was quicker
 }
 
 func (st *statement) noteOldRecords(ctx context.Context, topic string) error {

@@ -9,11 +9,12 @@ import (
 	"tumble/engine/internal/catalog"
 	"tumble/engine/internal/function"
 	"tumble/engine/internal/plan"
+	"tumble/engine/internal/query"
 	"tumble/parser"
 )
 
 func (st *statement) describe(ctx context.Context, s *parser.Describe) error {
-	c := st.catalog.Load()
+	c := st.refresh(ctx)
 	switch s.What {
 	case "FUNCTION":
 		return st.describeFunction(s.Name)
@@ -55,10 +56,11 @@ func (st *statement) describeSource(ctx context.Context, c *catalog.Catalog, sou
 	if queries == nil {
 		return nil
 	}
-	if err := st.showQueries("queries", queries, true, false); err != nil {
+	reports := st.host.Reports(ctx, queries...)
+	if err := st.showQueries("queries", queries, reports, true, false); err != nil {
 		return err
 	}
-	return st.describeProblems(queries)
+	return st.describeProblems(queries, reports)
 }
 
 func roleOf(source *catalog.Source, column plan.Column) string {
@@ -93,14 +95,10 @@ func (st *statement) describeStorage(ctx context.Context, source *catalog.Source
 	}})
 }
 
-func (st *statement) describeProblems(queries []*catalog.Query) error {
+func (st *statement) describeProblems(queries []*catalog.Query, reports map[string]query.Report) error {
 	var rows [][]any
 	for _, stored := range queries {
-		task := st.task(stored.ID)
-		if task == nil {
-			continue
-		}
-		for _, p := range problemsOf(new(task.Report().Tally), stored.Inputs) {
+		for _, p := range problemsOf(new(reports[stored.ID].Tally), stored.Inputs) {
 			row := []any{stored.ID, p.Kind, p.Topic, p.Partition, p.Offset, p.Reason}
 			if p.Offset < 0 {
 				clear(row[2:5])
@@ -155,7 +153,7 @@ func (st *statement) explain(ctx context.Context, s *parser.Explain) error {
 }
 
 func (st *statement) planOf(ctx context.Context, s *parser.Explain) (*plan.Query, error) {
-	c := st.catalog.Load()
+	c := st.refresh(ctx)
 	switch inner := s.Statement.(type) {
 	case nil:
 		stored, err := findQuery(c, *s.Query)

@@ -9,9 +9,9 @@ package engine
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -20,7 +20,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/host"
 	"tumble/engine/internal/query"
 	"tumble/state"
 )
@@ -34,13 +34,13 @@ type Engine struct {
 	lock    *flock.Flock
 	store   *state.Store
 	runtime *query.Runtime
+	host    host.Host
+	node    *host.Node // the host, if it is one
 
 	// changing is held by a statement that changes the catalog, from its checks until its queries have started.
 	changing sync.Mutex
-	catalog  atomic.Pointer[catalog.Catalog]
 
 	mu       sync.Mutex
-	tasks    map[string]*query.Task
 	pushes   map[string]*push
 	answered atomic.Uint64
 
@@ -67,13 +67,16 @@ func Open(ctx context.Context, config Config) (*Engine, error) {
 }
 
 func open(ctx context.Context, config Config, runtime *query.Runtime) (_ *Engine, err error) {
-	e := &Engine{runtime: runtime, tasks: map[string]*query.Task{}, pushes: map[string]*push{}}
+	e := &Engine{runtime: runtime, pushes: map[string]*push{}}
 	e.open, e.shut = context.WithCancelCause(context.Background())
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, e.Close())
 		}
 	}()
+	if err := config.Node.check(config); err != nil {
+		return nil, err
+	}
 	if e.cluster, err = connect(ctx, config); err != nil {
 		return nil, err
 	}
@@ -82,13 +85,17 @@ func open(ctx context.Context, config Config, runtime *query.Runtime) (_ *Engine
 	}
 	runtime.Registry = e.cluster.registry
 	runtime.Kafka, runtime.Store, runtime.Memory = e.cluster.Client, e.store, cmp.Or(config.Memory, defaultMemory)
-	if err := e.readCatalog(); err != nil {
+	if config.Node == nil {
+		if e.host, err = host.Solo(runtime); err != nil {
+			return nil, fmt.Errorf("in %s: %w", e.dir, err)
+		}
+		return e, nil
+	}
+	if e.node, err = host.Join(ctx, runtime, config.Node.internal()); err != nil {
 		return nil, err
 	}
-	for _, stored := range e.catalog.Load().All() {
-		e.start(stored, false)
-	}
-	return e, e.prune()
+	e.host = e.node
+	return e, nil
 }
 
 func (e *Engine) openStore(config Config) error {
@@ -97,6 +104,9 @@ func (e *Engine) openStore(config Config) error {
 		return err
 	}
 	e.dir = filepath.Join(dir, "cluster-"+url.PathEscape(e.cluster.ClusterID()))
+	if config.Node != nil { // its spaces are numbered by another catalog
+		e.dir += "-node-" + config.Node.Cluster
+	}
 	if err := os.MkdirAll(e.dir, 0o700); err != nil {
 		return fmt.Errorf("cannot make the data folder: %w", err)
 	}
@@ -111,19 +121,6 @@ func (e *Engine) openStore(config Config) error {
 	return err
 }
 
-func (e *Engine) readCatalog() error {
-	entries, err := e.store.Log()
-	changes := make([]catalog.Change, len(entries))
-	for i := 0; err == nil && i < len(entries); i++ {
-		err = json.Unmarshal(entries[i], &changes[i])
-	}
-	if err != nil {
-		return fmt.Errorf("cannot read the catalog in %s: %w", e.dir, err)
-	}
-	e.catalog.Store(new(catalog.Catalog).With(changes...))
-	return nil
-}
-
 // Close ends running statements, lets each persistent query take a last checkpoint, and frees the data folder.
 func (e *Engine) Close() (err error) {
 	e.mu.Lock()
@@ -134,11 +131,9 @@ func (e *Engine) Close() (err error) {
 		return nil
 	}
 	e.running.Wait()
-	var stopping sync.WaitGroup
-	for _, task := range e.tasks {
-		stopping.Go(task.Stop)
+	if e.host != nil {
+		e.host.Close()
 	}
-	stopping.Wait()
 	if e.store != nil {
 		err = e.store.Close()
 	}
@@ -160,6 +155,15 @@ func (e *Engine) ClusterID() string { return e.cluster.ClusterID() }
 // Dir returns the part of the data folder that is for the engine's cluster. Only its user can open it.
 func (e *Engine) Dir() string { return e.dir }
 
+// NodeRoutes returns what must be served at a node's Advertise address, by the patterns
+// of an http.ServeMux. It is empty on one machine. A rest.Server serves them by itself.
+func (e *Engine) NodeRoutes() map[string]http.HandlerFunc {
+	if e.node == nil {
+		return nil
+	}
+	return e.node.Routes()
+}
+
 // enter notes that a statement is running, in a context that Close ends.
 func (e *Engine) enter(ctx context.Context) (_ context.Context, leave func(), err error) {
 	e.mu.Lock()
@@ -175,65 +179,4 @@ func (e *Engine) enter(ctx context.Context) (_ context.Context, leave func(), er
 		cancel(nil)
 		e.running.Done()
 	}, nil
-}
-
-// commit stores a change to the catalog, and then starts and stops queries to match.
-func (e *Engine) commit(ctx context.Context, change catalog.Change) error {
-	entry, err := json.Marshal(change)
-	if err != nil {
-		return err
-	}
-	before := e.catalog.Load()
-	if err := e.store.Append(before.Next, entry); err != nil {
-		return err
-	}
-	// Whoever finds a query in the catalog must find its task.
-	for _, stored := range change.Start {
-		e.start(stored, change.Put == nil)
-	}
-	e.catalog.Store(before.With(change))
-	for _, id := range change.Stop {
-		if task := e.task(id); task != nil {
-			task.Stop()
-			_ = task.Forget(ctx) // Kafka expires an idle group by itself
-		}
-		e.mu.Lock()
-		delete(e.tasks, id)
-		e.mu.Unlock()
-	}
-	if change.Stop == nil {
-		return nil
-	}
-	return e.prune()
-}
-
-// start runs a stored query, in place of the one with its ID, unless it is paused.
-// To resume one that has reported lost records is to go on without them.
-func (e *Engine) start(stored *catalog.Query, resumed bool) {
-	task := e.task(stored.ID)
-	if task == nil {
-		task = e.runtime.Open(stored)
-		e.mu.Lock()
-		e.tasks[stored.ID] = task
-		e.mu.Unlock()
-	}
-	acceptLoss := resumed && query.Lost(task.Report().Err)
-	if task.Stop(); !stored.Paused {
-		task.Start(stored, acceptLoss)
-	}
-}
-
-func (e *Engine) task(id string) *query.Task {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.tasks[id]
-}
-
-// prune removes the state of queries that are not in the catalog.
-func (e *Engine) prune() error {
-	wanted := map[uint32]bool{}
-	for _, stored := range e.catalog.Load().Queries {
-		wanted[stored.Space] = true
-	}
-	return e.store.Prune(func(space uint32) bool { return wanted[space] })
 }

@@ -23,7 +23,7 @@ func target(c *catalog.Catalog, name parser.Ident) (*catalog.Source, error) {
 }
 
 func (st *statement) insertValues(ctx context.Context, s *parser.InsertValues) error {
-	c := st.catalog.Load()
+	c := st.refresh(ctx)
 	source, err := target(c, s.Target)
 	if err != nil {
 		return err
@@ -70,7 +70,7 @@ func (e *Engine) write(ctx context.Context, values *plan.Values) (err error) {
 }
 
 func (st *statement) insertSelect(ctx context.Context, s *parser.InsertSelect) error {
-	c := st.catalog.Load()
+	c := st.base
 	q, id, err := st.planInsert(ctx, c, s)
 	if err != nil {
 		return err

@@ -24,7 +24,10 @@ func (s *Session) InsertJSON(ctx context.Context, name string, rows [][]byte) (w
 		return 0, err
 	}
 	defer leave()
-	st, c := &statement{Session: s, Engine: s.engine}, s.engine.catalog.Load()
+	st, c := &statement{Session: s, Engine: s.engine}, s.engine.host.Catalog()
+	if len(rows) == 0 {
+		c = st.refresh(ctx)
+	}
 	ident := parser.Ident{Name: strings.ToUpper(name)}
 	if last := len(name) - 1; last > 0 && name[0] == name[last] && (name[0] == '`' || name[0] == '"') {
 		ident.Name = name[1:last]

@@ -21,9 +21,13 @@ type tuning struct {
 	name      string
 	batchSize int
 	memory    int64
+	// nodes, if not 0, runs a cluster of so many, in which each query has three shards.
+	nodes int
 }
 
 var tunings = []tuning{{name: "default"}, {name: "batch=1", batchSize: 1}, {name: "batch=3,memory=2kB", batchSize: 3, memory: 2000}}
+
+var clusterTunings = []tuning{{name: "nodes=2", nodes: 2}, {name: "nodes=3,batch=3,memory=2kB", nodes: 3, batchSize: 3, memory: 2000}}
 
 // A rig is an engine on a test's broker, with one session that outlives restarts.
 type rig struct {
@@ -35,6 +39,8 @@ type rig struct {
 	prefix  string
 	engine  *Engine
 	session *Session
+	// nodes holds a cluster's engines, of which engine is each in turn.
+	nodes []*testNode
 	// failAt names the step of a checkpoint after which every checkpoint fails.
 	failAt   atomic.Pointer[string]
 	failures chan struct{}
@@ -45,11 +51,14 @@ func newRig(t *testing.T, tune tuning) *rig {
 	r.prefix = "t" + strings.ToLower(rand.Text()[:8]) + "_"
 	r.open()
 	t.Cleanup(func() {
-		r.must(r.engine.Close())
+		r.close()
 		r.deleteTopics()
 	})
 	r.session = r.engine.NewSession()
 	r.run("SET 'ksql.output.topic.name.prefix' = '%s';", r.prefix)
+	if tune.nodes > 0 {
+		r.run("SET 'tumble.shards' = '3';")
+	}
 	return r
 }
 
@@ -61,10 +70,25 @@ func (r *rig) must(err error) {
 }
 
 func (r *rig) open() {
-	config := Config{Brokers: strings.Split(r.Addr, ","), DataDir: r.dataDir, Memory: r.tuning.memory}
-	e, err := open(r.t.Context(), config, &query.Runtime{BatchSize: r.tuning.batchSize, AtStep: r.atStep})
+	if r.tuning.nodes > 0 {
+		r.openNodes()
+		return
+	}
+	var err error
+	r.engine, err = r.openEngine(r.dataDir, nil)
 	r.must(err)
-	r.engine = e
+}
+
+func (r *rig) openEngine(dir string, node *NodeConfig) (*Engine, error) {
+	config := Config{Brokers: strings.Split(r.Addr, ","), DataDir: dir, Memory: r.tuning.memory, Node: node}
+	return open(r.t.Context(), config, &query.Runtime{BatchSize: r.tuning.batchSize, AtStep: r.atStep})
+}
+
+func (r *rig) close() {
+	for _, n := range r.nodes {
+		n.stop()
+	}
+	r.must(r.engine.Close())
 }
 
 func (r *rig) atStep(step string) error {
@@ -80,7 +104,7 @@ func (r *rig) atStep(step string) error {
 
 // restart closes the engine and opens it again, with any injected failure gone.
 func (r *rig) restart() {
-	r.must(r.engine.Close())
+	r.close()
 	r.failAt.Store(nil)
 	r.open()
 	r.session.engine = r.engine
@@ -93,7 +117,7 @@ func (r *rig) deleteTopics() {
 	topics, err := r.Client.Topics(context.Background())
 	r.must(err)
 	for _, topic := range topics {
-		if strings.HasPrefix(topic.Name, r.prefix) {
+		if strings.HasPrefix(strings.TrimPrefix(topic.Name, "_tumble-"), r.prefix) {
 			_ = r.Client.DeleteTopic(context.Background(), topic.Name) // the test may just have deleted it
 		}
 	}
@@ -118,6 +142,7 @@ const idleReports = 25
 func (r *rig) watch(sql string, enough func(*outcome) bool) *outcome {
 	ctx, cancel := context.WithTimeout(r.t.Context(), time.Minute)
 	defer cancel()
+	r.nextNode()
 	o, idle, stopped := new(outcome), 0, false
 	o.err = r.session.Run(ctx, sql, func(e Event) error {
 		o.add(e)

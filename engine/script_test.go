@@ -30,7 +30,7 @@ func TestScripts(t *testing.T) {
 			t.Parallel()
 			// Scripts mostly wait, so more run at once than t.Parallel would allow.
 			var running sync.WaitGroup
-			for _, tune := range tunings {
+			for _, tune := range slices.Concat(tunings, clusterTunings) {
 				running.Go(func() { t.Run(tune.name, func(t *testing.T) { runScript(newRig(t, tune), file) }) })
 			}
 			running.Wait()

@@ -26,9 +26,16 @@ type push struct {
 var errTerminated = errors.New("the query was terminated")
 
 func (st *statement) selectRows(ctx context.Context, s *parser.Select) error {
-	c := st.catalog.Load()
 	a := &answer{ctx: ctx, out: st.out, began: time.Now()}
+	c := st.host.Catalog()
 	q, err := plan.Select(s, st.env(ctx, c))
+	// A pull query that does not wait for its table does not wait for other nodes' statements either.
+	if err != nil || q.Kind != plan.Pull || st.settings.Bool(settings.PullWait) {
+		if latest := st.refresh(ctx); latest != c {
+			c = latest
+			q, err = plan.Select(s, st.env(ctx, c))
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -87,35 +94,31 @@ func (st *statement) follow(ctx context.Context, a *answer) error {
 }
 
 // catchUp waits for the queries that feed what a snapshot or pull query reads,
-// and says if any cannot keep up. It returns the tasks whose state holds the rows of its tables.
-func (st *statement) catchUp(ctx context.Context, c *catalog.Catalog, a *answer) (map[*plan.Scan]*query.Task, error) {
+// and says if any cannot keep up. It returns the state that holds the rows of its tables.
+func (st *statement) catchUp(ctx context.Context, c *catalog.Catalog, a *answer) (map[*plan.Scan]query.Table, error) {
 	var feeders []*catalog.Query
-	tables := map[*plan.Scan]*query.Task{}
+	tables := map[*plan.Scan]query.Table{}
 	for _, scan := range a.query.Scans() {
 		if scan.Lookup == nil {
 			feeders = append(feeders, c.Writers(scan.Source.Topic)...)
 			continue
 		}
 		owner := c.Owner(scan.Source.Name)
-		if feeders, tables[scan] = append(feeders, owner), st.task(owner.ID); tables[scan] == nil {
+		if feeders, tables[scan] = append(feeders, owner), st.host.Table(owner); tables[scan] == nil {
 			return nil, fmt.Errorf("the query that kept %s has just been stopped: try again", scan.Source.Name)
 		}
 	}
 	for _, stored := range c.Upstream(feeders...) {
-		task := st.task(stored.ID)
-		if task == nil {
-			continue
-		}
-		var held string
+		var report query.Report
 		var err error
 		if st.settings.Bool(settings.PullWait) {
-			held, err = task.Await(ctx, a.Progress)
+			report, err = st.host.Await(ctx, stored, a.Progress)
+		} else {
+			report = st.host.Glance(stored)
 		}
 		if err != nil {
 			return nil, cmp.Or(ctx.Err(), fmt.Errorf("cannot wait for query %s: %w (for an answer that may be stale, SET '%s' = 'false')", stored.ID, err, settings.PullWait))
 		}
-		report := task.Report()
-		report.Waiting = cmp.Or(report.Waiting, held)
 		a.notices = append(a.notices, caveats(stored, report)...)
 	}
 	return tables, nil
@@ -142,18 +145,18 @@ func caveats(stored *catalog.Query, r query.Report) (notices []string) {
 }
 
 func (st *statement) flush(ctx context.Context) error {
-	c := st.catalog.Load()
+	if err := st.host.Sync(ctx); err != nil {
+		return err
+	}
+	c := st.host.Catalog()
 	a := &answer{ctx: ctx, out: st.out, began: time.Now()}
 	var failures error
 	for _, stored := range c.Upstream(c.All()...) {
-		task := st.task(stored.ID)
-		if task == nil {
-			continue
-		}
-		if _, err := task.Await(ctx, a.Progress); err != nil {
+		report, err := st.host.Await(ctx, stored, a.Progress)
+		if err != nil {
 			return fmt.Errorf("cannot wait for query %s: %w", stored.ID, err)
 		}
-		if report := task.Report(); report.State == query.Failed {
+		if report.State == query.Failed {
 			failures = errors.Join(failures, fmt.Errorf("query %s has failed: %w", stored.ID, report.Err))
 		}
 	}

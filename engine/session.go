@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/host"
 	"tumble/engine/internal/plan"
 	"tumble/engine/internal/settings"
 	"tumble/parser"
@@ -85,6 +86,21 @@ type statement struct {
 	*Engine
 	sql string
 	out output
+	// base is the catalog that a change is planned against.
+	base *catalog.Catalog
+}
+
+// syncWait is how long a statement that only reads waits to hear of other nodes' changes.
+const syncWait = 2 * time.Second
+
+// refresh returns the catalog, with what other nodes have done if Kafka can say so soon.
+func (st *statement) refresh(ctx context.Context) *catalog.Catalog {
+	if st.node != nil {
+		ctx, cancel := context.WithTimeout(ctx, syncWait)
+		defer cancel()
+		_ = st.host.Sync(ctx) // what needs Kafka will fail by itself, and what does not should not
+	}
+	return st.host.Catalog()
 }
 
 func (st *statement) run(ctx context.Context, parsed parser.Statement) error {
@@ -99,7 +115,7 @@ func (st *statement) run(ctx context.Context, parsed parser.Statement) error {
 	case *parser.Flush:
 		return st.flush(ctx)
 	case *parser.Show:
-		return st.show(p)
+		return st.show(ctx, p)
 	case *parser.Describe:
 		return st.describe(ctx, p)
 	case *parser.Explain:
@@ -123,7 +139,7 @@ func (st *statement) change(ctx context.Context, parsed parser.Statement) error 
 		events = append(events, e)
 		return nil
 	}
-	err := st.changeLocked(ctx, parsed)
+	err := st.changeLocked(ctx, parsed, &events)
 	for _, e := range events {
 		if failed := emit(e); failed != nil {
 			return errors.Join(err, failed)
@@ -132,9 +148,22 @@ func (st *statement) change(ctx context.Context, parsed parser.Statement) error 
 	return err
 }
 
-func (st *statement) changeLocked(ctx context.Context, parsed parser.Statement) error {
+func (st *statement) changeLocked(ctx context.Context, parsed parser.Statement, events *[]Event) error {
 	st.changing.Lock()
 	defer st.changing.Unlock()
+	for {
+		if err := st.host.Sync(ctx); err != nil {
+			return err
+		}
+		// If another node is quicker, the statement is judged as one that came after.
+		st.base, *events = st.host.Catalog(), nil
+		if err := st.changeOnce(ctx, parsed); !errors.Is(err, host.ErrOvertaken) {
+			return err
+		}
+	}
+}
+
+func (st *statement) changeOnce(ctx context.Context, parsed parser.Statement) error {
 	switch p := parsed.(type) {
 	case *parser.Create:
 		return hintAtLocalTable(p, st.create(ctx, p))

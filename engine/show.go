@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -14,17 +15,18 @@ import (
 	"tumble/parser"
 )
 
-func (st *statement) show(s *parser.Show) error {
-	c := st.catalog.Load()
+func (st *statement) show(ctx context.Context, s *parser.Show) error {
 	var rows [][]any
 	switch s.What {
 	case "STREAMS", "TABLES":
-		return st.showSources(c, s)
+		return st.showSources(st.refresh(ctx), s)
 	case "QUERIES":
-		return st.showQueries("", c.All(), s.Extended, true)
+		queries := st.refresh(ctx).All()
+		return st.showQueries("", queries, st.host.Reports(ctx, queries...), s.Extended, true)
 	case "FUNCTIONS":
 		return st.showFunctions()
 	case "TYPES":
+		c := st.refresh(ctx)
 		for _, name := range slices.Sorted(maps.Keys(c.Types)) {
 			rows = append(rows, []any{name, c.Types[name].String()})
 		}
@@ -62,19 +64,21 @@ func windowOf(source *catalog.Source) any {
 }
 
 // showQueries lists some persistent queries, and perhaps the push queries.
-func (st *statement) showQueries(title string, queries []*catalog.Query, extended, pushes bool) error {
+func (st *statement) showQueries(title string, queries []*catalog.Query, reports map[string]query.Report, extended, pushes bool) error {
 	columns := columnsOf("ID STRING", "KIND STRING", "STATE STRING", "READS STRING", "WRITES STRING", "LAG BIGINT", "NOTE STRING", "SQL STRING")
 	if extended {
 		columns = append(columns, columnsOf("TOPIC STRING", "RECORDS BIGINT", "UNDECODABLE BIGINT", "LATE BIGINT", "SKIPPED BIGINT", "ERRORS BIGINT", "UNMATCHED BIGINT",
 			"CHECKPOINT_MS DOUBLE", "MEMORY_BYTES BIGINT", "STATE_BYTES BIGINT")...)
 	}
+	if st.node != nil {
+		columns = append(columns, columnsOf("NODES STRING")...)
+	}
 	var rows [][]any
 	for _, stored := range queries {
-		task := st.task(stored.ID)
-		if task == nil {
+		r, found := reports[stored.ID]
+		if !found {
 			continue
 		}
-		r := task.Report()
 		var reads []string
 		for _, input := range stored.Inputs {
 			reads = append(reads, input.Name)
@@ -82,9 +86,9 @@ func (st *statement) showQueries(title string, queries []*catalog.Query, extende
 		row := []any{stored.ID, "PERSISTENT", r.State, strings.Join(reads, ", "), stored.Sink.Name, r.Lag, textOrNull(noteOn(r)), stored.SQL}
 		if extended {
 			row = append(row, stored.Sink.Topic, r.Read, r.Counts[operator.Undecodable], r.Counts[operator.Late], r.Counts[operator.Skipped],
-				r.Counts[operator.Error], r.Counts[operator.Unmatched], float64(r.Checkpoint.Microseconds())/1000, r.Memory, task.DiskSize())
+				r.Counts[operator.Error], r.Counts[operator.Unmatched], float64(r.Checkpoint.Microseconds())/1000, r.Memory, r.Disk)
 		}
-		rows = append(rows, row)
+		rows = append(rows, append(row, r.Nodes)[:len(columns)])
 	}
 	st.mu.Lock()
 	running := maps.Clone(st.pushes)

@@ -70,11 +70,16 @@ func sourcesWhere(c *catalog.Catalog, test func(*catalog.Source) bool) []*catalo
 }
 
 // topicUnused says why a topic must not be deleted.
-func (st *statement) topicUnused(topic string) error { return st.topicUnusedBut(topic, nil) }
+func (st *statement) topicUnused(topic string) error {
+	if st.node != nil && st.node.Owns(topic) {
+		return &parser.Error{Msg: "topic " + topic + " is one of the cluster's own", Hint: "a query's topics go when it is dropped"}
+	}
+	return st.topicUnusedBut(topic, nil)
+}
 
 func (st *statement) topicUnusedBut(topic string, dropped *catalog.Source) error {
 	var users []string
-	for _, source := range sourcesWhere(st.catalog.Load(), func(s *catalog.Source) bool { return s.Topic == topic && s != dropped }) {
+	for _, source := range sourcesWhere(st.host.Catalog(), func(s *catalog.Source) bool { return s.Topic == topic && s != dropped }) {
 		users = append(users, kindOf(source)+" "+source.Name)
 	}
 	if users == nil {

@@ -77,6 +77,19 @@ func (d *Delta) keyAt(p place) []byte {
 	return src[n : n+int(length)]
 }
 
+// Each visits the last change to each key, in order of key. The value is nil only for a
+// deletion. The slices stay as they are for as long as d does.
+func (d *Delta) Each(visit func(key, value []byte)) {
+	_ = d.each(func(c *change) error { // only the visitor can fail
+		if c.deleted {
+			visit(c.key, nil)
+		} else {
+			visit(c.key, c.value)
+		}
+		return nil
+	})
+}
+
 // each visits the last change to each key, in order of key.
 func (d *Delta) each(visit func(*change) error) error {
 	places := make([]place, 0, d.count)

@@ -138,6 +138,16 @@ func (s *Space) sweep(m *manifest) error {
 	})
 }
 
+// Empty removes everything from the space, even if it is damaged.
+func (s *Space) Empty() error {
+	m := new(manifest)
+	if err := s.replace(func(*batch) (*manifest, error) { return m, nil }); err != nil {
+		return err
+	}
+	s.unread = false
+	return s.sweep(m)
+}
+
 // Size returns the bytes that the space takes on disk.
 func (s *Space) Size() (size int64) {
 	for _, r := range s.manifest.Load().all() {

@@ -28,6 +28,7 @@ type options struct {
 	format      repl.Format
 	memory      int64
 	csvFormulas bool
+	node        *engine.NodeConfig // set only by serve
 
 	// prompting is set while the REPL handles Ctrl-C itself.
 	prompting atomic.Bool
@@ -126,7 +127,7 @@ func (o *options) engineConfig() (engine.Config, error) {
 	if err := o.readConfigFile(); err != nil {
 		return engine.Config{}, err
 	}
-	config := engine.Config{Brokers: o.brokers, SchemaRegistry: o.registry, Client: o.client, DataDir: o.dataDir, Memory: o.memory}
+	config := engine.Config{Brokers: o.brokers, SchemaRegistry: o.registry, Client: o.client, DataDir: o.dataDir, Memory: o.memory, Node: o.node}
 	var err error
 	if config.DataDir == "" {
 		config.DataDir, err = engine.DefaultDataDir()

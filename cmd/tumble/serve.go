@@ -54,6 +54,7 @@ func (l *loginFlags) password() (string, error) {
 
 type serveFlags struct {
 	loginFlags
+	nodeFlags
 	listen, certificate, key string
 	hosts                    []string
 	unauthenticated          bool
@@ -78,7 +79,8 @@ func serveCommand(o *options) *cobra.Command {
 	flags.StringVar(&f.key, "server-key", "", "the PEM `FILE` of the certificate's key")
 	flags.StringSliceVar(&f.hosts, "allow-host", nil, "a `NAME` by which clients may call the server, beyond localhost and IP addresses")
 	flags.BoolVar(&f.unauthenticated, "allow-unauthenticated", false, "listen beyond loopback even with no --server-user")
-	f.addTo(flags)
+	f.loginFlags.addTo(flags)
+	f.nodeFlags.addTo(flags)
 	command.Flags().AddFlagSet(flags)
 	return command
 }
@@ -118,22 +120,31 @@ func (o *options) serve(ctx context.Context, f *serveFlags) error {
 	if err != nil {
 		return err
 	}
+	// Before the engine opens, or a node whose port is taken would put the one that has it out of the cluster.
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return fmt.Errorf("%w (--listen names another address)", err)
+	}
+	defer func() { _ = listener.Close() }() // the server may have closed it
+	if o.node, err = f.node(listener.Addr(), &options); err != nil {
+		return usageError{err}
+	}
 	h, err := o.hold(ctx)
 	if err != nil {
 		return err
 	}
 	return h.use(ctx, func(e *engine.Engine) error {
-		listener, err := net.ListenTCP("tcp", address)
-		if err != nil {
-			return fmt.Errorf("%w (--listen names another address)", err)
-		}
 		scheme := "http"
 		if options.TLS != nil {
 			scheme = "https"
 		} else if !address.IP.IsLoopback() && f.user != "" {
 			fmt.Fprintln(os.Stderr, "Warning: without --server-cert, the password crosses the network unencrypted.")
 		}
-		fmt.Fprintf(os.Stderr, "%s\nListening on %s://%s\n", o.describeBrokers(e), scheme, listener.Addr())
+		about := o.describeBrokers(e)
+		if o.node != nil {
+			about += fmt.Sprintf("\nNode %s of cluster %s", o.node.Advertise, o.node.Cluster)
+		}
+		fmt.Fprintf(os.Stderr, "%s\nListening on %s://%s\n", about, scheme, listener.Addr())
 		server, failed := rest.NewServer(e, options), make(chan error, 1)
 		go func() { failed <- server.Serve(listener) }()
 		select {

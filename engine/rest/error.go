@@ -29,6 +29,7 @@ const (
 	codeAssertion       = 41700
 	codeNoRegistry      = 42801
 	codeInternal        = 50000
+	codeUnavailable     = 50302
 	codeStopping        = 50303
 )
 
@@ -66,6 +67,8 @@ func codeOf(err error) int {
 	switch {
 	case errors.Is(err, query.ErrTooMany):
 		return codeTooMany
+	case errors.Is(err, query.ErrUnavailable):
+		return codeUnavailable
 	case errors.Is(err, kafka.ErrDenied):
 		return codeDenied
 	case errors.Is(err, registry.ErrNone):
@@ -85,5 +88,8 @@ func statementError(err error, sql string, done ...object) *apiError {
 
 func refuse(w http.ResponseWriter, err error) {
 	described := describeError(err)
+	if described.Code == codeUnavailable {
+		w.Header().Set("Retry-After", "1")
+	}
 	reply(w, described.Code/100, described)
 }

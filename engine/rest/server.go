@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"tumble/engine"
+	"tumble/engine/internal/host"
 )
 
 // Limits on what one client can hold.
@@ -82,6 +83,9 @@ func NewServer(e *engine.Engine, options Options) *Server {
 			}
 		})
 	}
+	for pattern, serve := range e.NodeRoutes() {
+		s.routes.Handle(pattern, serve)
+	}
 	s.routes.Handle("GET /metrics", s.metrics())
 	s.routes.Handle("GET /{$}", http.RedirectHandler("/info", http.StatusTemporaryRedirect))
 	s.routes.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
@@ -105,6 +109,9 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := s.admit(w, r); err != nil {
 		refuse(w, err)
 		return
+	}
+	if login := r.Header.Get("Authorization"); login != "" {
+		r = r.WithContext(host.WithCaller(r.Context(), login))
 	}
 	s.routes.ServeHTTP(w, r)
 }

@@ -9,6 +9,7 @@ package catalog
 
 import (
 	"cmp"
+	"encoding/json"
 	"maps"
 	"slices"
 
@@ -41,6 +42,21 @@ type Query struct {
 	// Insert is set for INSERT INTO, which does not own its sink.
 	Insert bool `json:"insert,omitempty"`
 	Paused bool `json:"paused,omitempty"`
+	// Spread is set if the query runs on a cluster.
+	Spread *Spread `json:"spread,omitempty"`
+}
+
+// A Spread is how a query is laid out over a cluster's nodes. It is fixed for as long as the query's state is kept.
+type Spread struct {
+	// Name begins those of its internal topics and transactions. No other query has had it.
+	Name string `json:"name"`
+	// It has a task for each stage and shard.
+	Stages int `json:"stages"`
+	Shards int `json:"shards"`
+	// ByKey is set if the key of a row of its table says which shard has it.
+	ByKey bool `json:"byKey,omitempty"`
+	// Start is its first checkpoint.
+	Start json.RawMessage `json:"start"`
 }
 
 // Reads returns the input with a name, or nil.

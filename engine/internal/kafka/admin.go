@@ -115,6 +115,30 @@ func (c *Client) DeleteTopic(ctx context.Context, name string) error {
 	return within(needs(err, onTopic("Delete", name)), "delete topic %s", name)
 }
 
+// DeleteRecords deletes the records of a partition below an offset.
+func (c *Client) DeleteRecords(ctx context.Context, topic string, partition int32, below int64) error {
+	err := retry(ctx, askPatience, func() error {
+		t, err := c.locate(ctx, topic)
+		if err != nil {
+			return err
+		}
+		return t.eachLeader([]int32{partition}, func(addr string, _ []int32) error {
+			reply, err := send(ctx, c.pool, addr, (*sarama.Broker).DeleteRecords, &sarama.DeleteRecordsRequest{
+				Version: 1, Timeout: brokerTimeout,
+				Topics: map[string]*sarama.DeleteRecordsRequestTopic{topic: {PartitionOffsets: map[int32]int64{partition: below}}},
+			})
+			if err != nil {
+				return err
+			}
+			if reply.Topics[topic] == nil || reply.Topics[topic].Partitions[partition] == nil {
+				return errNoAnswer
+			}
+			return replyError(reply.Topics[topic].Partitions[partition].Err, nil)
+		})
+	})
+	return within(needs(err, onTopic("Delete", topic)), "delete old records of topic %s", topic)
+}
+
 func (c *Client) askController(ctx context.Context, ask func(addr string) error) error {
 	return retry(ctx, askPatience, func() error {
 		m, err := c.metadata(ctx, anyTopic)

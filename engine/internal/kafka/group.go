@@ -123,7 +123,7 @@ func (c *Client) commitOffsets(ctx context.Context, co *coordinator, member stri
 		}
 		for _, codes := range reply.Errors {
 			for _, code := range codes {
-				if code == sarama.ErrRebalanceInProgress || code == sarama.ErrIllegalGeneration || code == sarama.ErrUnknownMemberId {
+				if outdated(code) {
 					return permanentf("%w", ErrRebalanced)
 				}
 				err = cmp.Or(err, replyError(code, nil))
@@ -132,4 +132,9 @@ func (c *Client) commitOffsets(ctx context.Context, co *coordinator, member stri
 		return err
 	})
 	return within(err, "commit the offsets of group %s", co.key)
+}
+
+// outdated reports whether a request was refused because its group has moved on.
+func outdated(err error) bool {
+	return errors.Is(err, sarama.ErrRebalanceInProgress) || errors.Is(err, sarama.ErrIllegalGeneration) || errors.Is(err, sarama.ErrUnknownMemberId)
 }

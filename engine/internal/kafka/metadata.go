@@ -58,6 +58,16 @@ func (c *Client) Topic(ctx context.Context, name string) (Topic, error) {
 	return topic.Topic, within(err, "look up topic %s", name)
 }
 
+// BrokerCount returns how many brokers are up.
+func (c *Client) BrokerCount(ctx context.Context) (count int, err error) {
+	err = retry(ctx, askPatience, func() error {
+		m, err := c.metadata(ctx, anyTopic)
+		count = len(m.addrs)
+		return err
+	})
+	return count, within(err, "list the brokers")
+}
+
 // A clusterView is one broker's answer to a metadata request.
 type clusterView struct {
 	*sarama.MetadataResponse

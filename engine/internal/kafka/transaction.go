@@ -32,9 +32,10 @@ type transaction struct {
 	id          string
 	producer    producer
 	coordinator *coordinator
-	group       *coordinator   // of the last commit
-	open        bool           // the coordinator may have begun one
-	added       map[int32]bool // the partitions in it
+	group       *coordinator          // of the last commit
+	open        bool                  // the coordinator may have begun one
+	added       map[partitionKey]bool // the partitions in it
+	seat        func() (Seat, error)  // nil unless a member of the group commits
 }
 
 // processSuffix ends the transactional ids on the embedded broker. After a
@@ -78,7 +79,7 @@ func (c *Client) abortEarlier(ctx context.Context, prefix string) error {
 // fence takes over a transactional id, and returns once its last transaction has ended.
 func (c *Client) fence(ctx context.Context, id string) (*transaction, error) {
 	t := &transaction{
-		client: c, id: id, added: map[int32]bool{},
+		client: c, id: id, added: map[partitionKey]bool{},
 		coordinator: &coordinator{client: c, kind: sarama.CoordinatorTransaction, key: id},
 	}
 	err := t.coordinator.ask(ctx, writePatience, func(addr string) (err error) {
@@ -86,6 +87,12 @@ func (c *Client) fence(ctx context.Context, id string) (*transaction, error) {
 		return err
 	})
 	return t, within(withWaysOut(err), "start transactions")
+}
+
+// Fence stops whichever Writer has a transactional id, and returns once its last transaction has ended.
+func (c *Client) Fence(ctx context.Context, id string) error {
+	_, err := c.fence(ctx, id)
+	return err
 }
 
 // CheckTransactions says why a transactional id, and a group of the same name,
@@ -122,8 +129,8 @@ func producerOf(reply *sarama.InitProducerIDResponse, err error) (producer, erro
 func (t *transaction) addPartitions(ctx context.Context, topic string, partitions []int32) error {
 	var fresh []int32
 	for _, p := range partitions {
-		if !t.added[p] {
-			fresh, t.added[p] = append(fresh, p), true
+		if key := (partitionKey{topic, p}); !t.added[key] {
+			fresh, t.added[key] = append(fresh, p), true
 		}
 	}
 	if len(fresh) == 0 {
@@ -170,14 +177,25 @@ func (t *transaction) addOffsets(ctx context.Context, group string, offsets []So
 		t.group = t.client.groupCoordinator(group)
 	}
 	return t.group.ask(ctx, writePatience, func(addr string) error {
-		reply, err := send(ctx, t.client.pool, addr, (*sarama.Broker).TxnOffsetCommit, &sarama.TxnOffsetCommitRequest{
+		request := &sarama.TxnOffsetCommitRequest{
 			Version: 3, TransactionalID: t.id, ProducerID: t.producer.id, ProducerEpoch: t.producer.epoch,
 			GroupID: group, GenerationID: -1, Topics: topics,
-		})
+		}
+		if t.seat != nil {
+			seat, err := t.seat()
+			if err != nil {
+				return &failure{text: err.Error(), causes: []error{err}, final: true}
+			}
+			request.GenerationID, request.MemberID, request.GroupInstanceID = seat.generation, seat.member, &seat.name
+		}
+		reply, err := send(ctx, t.client.pool, addr, (*sarama.Broker).TxnOffsetCommit, request)
 		if err != nil {
 			return err
 		}
-		return t.partitionErrors(ctx, "Read", reply.Topics)
+		if err = t.partitionErrors(ctx, "Read", reply.Topics); outdated(err) {
+			return ErrRebalanced // the member may soon have a seat in the new generation
+		}
+		return err
 	})
 }
 

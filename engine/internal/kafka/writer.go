@@ -14,6 +14,8 @@ type WriterConfig struct {
 	TransactionalID string // empty for no transactions
 	// Acks is "all" (the default), "1" or "0". Only with "all" is a retry sure to leave no duplicate.
 	Acks string
+	// Seat, if set, is asked at each commit, which Kafka refuses unless the seat is in the group's present generation.
+	Seat func() (Seat, error)
 }
 
 // A Writer writes to one topic, from one goroutine at a time. Once Write or
@@ -51,32 +53,49 @@ func (c *Client) NewWriter(ctx context.Context, config WriterConfig) (*Writer, e
 		return nil, permanentf("transactions need acks to be all")
 	}
 	w := &Writer{client: c, name: config.Topic, acks: acks, producer: producer{-1, -1}}
-	if err := w.open(ctx, config); err != nil {
+	err := w.describe(ctx)
+	if err == nil {
+		err = w.identify(ctx, config)
+	}
+	if err != nil {
 		return nil, w.explain(err)
 	}
 	w.pool = newPool(c.pool.life, c.config)
-	w.queues = make([]queue, len(w.topic.Partitions))
 	return w, nil
 }
 
-func (w *Writer) open(ctx context.Context, config WriterConfig) error {
+// Beside returns a Writer to another topic, whose records join w's transactions. It is w that commits, and is closed.
+func (w *Writer) Beside(ctx context.Context, topic string) (*Writer, error) {
+	other := &Writer{client: w.client, pool: w.pool, name: topic, acks: w.acks, producer: w.producer, txn: w.txn}
+	if err := other.describe(ctx); err != nil {
+		return nil, other.explain(err)
+	}
+	return other, nil
+}
+
+// describe learns the topic's partitions and limits.
+func (w *Writer) describe(ctx context.Context) error {
 	err := retry(ctx, askPatience, func() (err error) {
-		w.topic, err = w.client.locate(ctx, config.Topic)
+		w.topic, err = w.client.locate(ctx, w.name)
 		return err
 	})
 	if err != nil {
 		return err
 	}
 	// An account may be allowed to write and not to read configs: Kafka's defaults stand in.
-	settings, err := w.client.TopicConfig(ctx, config.Topic)
+	settings, err := w.client.TopicConfig(ctx, w.name)
 	if err != nil && !errors.Is(err, sarama.ErrTopicAuthorizationFailed) {
 		return err
 	}
-	w.limits = limitsOf(settings)
+	w.limits, w.queues = limitsOf(settings), make([]queue, len(w.topic.Partitions))
+	return nil
+}
+
+func (w *Writer) identify(ctx context.Context, config WriterConfig) (err error) {
 	switch {
 	case config.TransactionalID != "":
 		if w.txn, err = w.client.newTransaction(ctx, config.TransactionalID); err == nil {
-			w.producer = w.txn.producer
+			w.producer, w.txn.seat = w.txn.producer, config.Seat
 		}
 		return err
 	case w.acks == sarama.WaitForAll:

@@ -91,14 +91,7 @@ func (a *aggregate) take(p *Partial) error {
 	if !a.windowed || a.window.Advance == a.window.Size {
 		return a.merge(p)
 	}
-	pending := a.fold.Into
-	for i := range p.panes {
-		n := pending.count(p.key(i), p.panes[i].time, p.panes[i].rows, &p.panes[i].first)
-		for j, acc := range pending.accs {
-			acc.Merge(n, p.accs[j], i)
-		}
-	}
-	if pending.len() >= pendingLimit {
+	if a.fold.Into.merge(p); a.fold.Into.len() >= pendingLimit {
 		return a.settle()
 	}
 	return nil

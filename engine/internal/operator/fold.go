@@ -55,6 +55,16 @@ func (p *Partial) count(key []byte, time, rows int64, first *function.Position) 
 	return n
 }
 
+func (p *Partial) merge(other *Partial) {
+	for i := range other.panes {
+		from := &other.panes[i]
+		n := p.count(other.key(i), from.time, from.rows, &from.first)
+		for j, acc := range p.accs {
+			acc.Merge(n, other.accs[j], i)
+		}
+	}
+}
+
 // Reset empties p.
 func (p *Partial) Reset() {
 	p.reset()

@@ -6,20 +6,34 @@ import (
 	"tumble/state"
 )
 
-// ReadTable pushes the rows that a scan looks up in the state of a table's query.
-func ReadTable(ctx *Context, c *state.Cursor, scan *plan.Scan, next Stage) error {
-	r := tableReader{ctx: ctx, cursor: c, scan: scan, next: next, row: Row{Values: make([]value.Value, len(scan.Used)), At: Nowhere}}
-	for _, keys := range scan.Lookup.Ranges {
+// FindEntries visits, in order of key, the entries of a table's state that a lookup asks for.
+// It leaves out what only the query that keeps them needs.
+func FindEntries(c *state.Cursor, lookup *plan.Lookup, windowed bool, visit func(key, entry []byte) error) error {
+	shown := func(key, src []byte) error {
+		if windowed && !inWindows(c, lookup, key) {
+			return nil
+		}
+		e, err := parseEntry(src)
+		if err != nil || e.flags&visible == 0 {
+			return err
+		}
+		return visit(key, src[:len(src)-len(e.accs)])
+	}
+	for _, keys := range lookup.Ranges {
 		from := append([]byte{resultPrefix}, keys.From...)
 		var err error
 		switch {
 		case !keys.Whole:
-			err = c.Scan(from, append([]byte{resultPrefix}, keys.To...), r.visit)
-		case scan.Source.Window != nil:
-			first := value.AppendIntKey(from[:len(from):len(from)], scan.Lookup.FirstEnd)
-			err = c.Scan(first, append(value.AppendIntKey(from, scan.Lookup.LastEnd), plan.PastKeys...), r.visit)
+			err = c.Scan(from, append([]byte{resultPrefix}, keys.To...), shown)
+		case windowed:
+			first := value.AppendIntKey(from[:len(from):len(from)], lookup.FirstEnd)
+			err = c.Scan(first, append(value.AppendIntKey(from, lookup.LastEnd), plan.PastKeys...), shown)
 		default:
-			err = r.get(from)
+			var src []byte
+			var found bool
+			if src, found, err = c.Get(from); found {
+				err = shown(from, src)
+			}
 		}
 		if err != nil {
 			return err
@@ -28,32 +42,50 @@ func ReadTable(ctx *Context, c *state.Cursor, scan *plan.Scan, next Stage) error
 	return nil
 }
 
-type tableReader struct {
-	ctx    *Context
-	cursor *state.Cursor
-	scan   *plan.Scan
-	next   Stage
-	row    Row
+// inWindows reports whether a key's window is wanted. If not, it moves the cursor on to one that may be.
+func inWindows(c *state.Cursor, lookup *plan.Lookup, key []byte) bool {
+	group := key[:max(len(key)-boundsSize, 0)]
+	if len(group) == 0 {
+		return false
+	}
+	switch end := value.IntKey(key[len(group):]); {
+	case end < lookup.FirstEnd:
+		c.Skip(value.AppendIntKey(group, lookup.FirstEnd))
+	case end > lookup.LastEnd:
+		c.Skip(append(group, plan.PastKeys...))
+	default:
+		return true
+	}
+	return false
 }
 
-func (r *tableReader) get(key []byte) error {
-	src, found, err := r.cursor.Get(key)
-	if !found {
-		return err
-	}
-	return r.visit(key, src)
+// ReadEntries returns a visitor for FindEntries that pushes a scan's rows.
+func ReadEntries(ctx *Context, scan *plan.Scan, next Stage) func(key, entry []byte) error {
+	r := &tableReader{ctx: ctx, scan: scan, next: next, row: Row{Values: make([]value.Value, len(scan.Used)), At: Nowhere}}
+	return r.visit
+}
+
+type tableReader struct {
+	ctx  *Context
+	scan *plan.Scan
+	next Stage
+	row  Row
 }
 
 func (r *tableReader) visit(key, src []byte) error {
 	row := &r.row
-	if r.scan.Source.Window != nil && !r.inWindows(key) {
-		return nil
+	if r.scan.Source.Window != nil {
+		if len(key) < boundsSize {
+			return value.ErrDamaged
+		}
+		start, end := value.IntKey(key[len(key)-8:]), value.IntKey(key[len(key)-boundsSize:])
+		row.Values[plan.SlotStart], row.Values[plan.SlotEnd] = value.Bigint(start), value.Bigint(end)
 	}
 	e, err := parseEntry(src)
-	if err != nil || e.flags&visible == 0 {
-		return err
+	if err == nil {
+		err = r.readRow(e.shown)
 	}
-	if err := r.readRow(e.shown); err != nil {
+	if err != nil {
 		return err
 	}
 	if row.Time = e.time; r.scan.Time != nil {
@@ -69,25 +101,6 @@ func (r *tableReader) visit(key, src []byte) error {
 		return nil
 	}
 	return r.next.Push(row)
-}
-
-// inWindows reads a key's window. If that is not wanted, it moves the cursor on to one that may be.
-func (r *tableReader) inWindows(key []byte) bool {
-	group, lookup := key[:max(len(key)-boundsSize, 0)], r.scan.Lookup
-	if len(group) == 0 {
-		return false
-	}
-	start, end := value.IntKey(key[len(key)-8:]), value.IntKey(key[len(group):])
-	r.row.Values[plan.SlotStart], r.row.Values[plan.SlotEnd] = value.Bigint(start), value.Bigint(end)
-	switch {
-	case end < lookup.FirstEnd:
-		r.cursor.Skip(value.AppendIntKey(group, lookup.FirstEnd))
-	case end > lookup.LastEnd:
-		r.cursor.Skip(append(group, plan.PastKeys...))
-	default:
-		return true
-	}
-	return false
 }
 
 // readRow reads keys, values and headers. A row from before CREATE OR REPLACE may lack the last values.

@@ -17,6 +17,8 @@ type Pipeline struct {
 	ctx     *Context
 	follows bool
 	tables  []*table
+	// Exchange is set if the rows go on to a later stage of the query.
+	Exchange *Exchange
 }
 
 // An Input is where the rows of one scan enter a pipeline.
@@ -72,7 +74,7 @@ func (p *Pipeline) build(flow *plan.Flow, next Stage, done bool) (err error) {
 // aggregate, if any, whose partials it can then make.
 func (in *Input) split(steps []plan.Step) {
 	for _, step := range steps {
-		if aggregate, ok := step.(*plan.Aggregate); ok && !aggregate.Eager && (aggregate.Window == nil || !aggregate.Window.Session()) {
+		if aggregate, ok := step.(*plan.Aggregate); ok && aggregate.Folds() {
 			in.Fold = aggregate
 		}
 		if stateless(nil, step, nil) == nil {
@@ -91,7 +93,9 @@ func (in *Input) Parallel(ctx *Context, last Stage) Stage {
 }
 
 // Take merges a partial of the input's Fold.
-func (in *Input) Take(partial *Partial) error { return in.Stage.(*aggregate).take(partial) }
+func (in *Input) Take(partial *Partial) error {
+	return in.Stage.(interface{ take(*Partial) error }).take(partial)
+}
 
 // stateless returns the stage of a step that keeps nothing, or nil for any other.
 func stateless(ctx *Context, step plan.Step, next Stage) Stage {
@@ -145,9 +149,9 @@ func (p *Pipeline) Flush(clock function.Position) error {
 	return nil
 }
 
-// Closes reports whether a clock closes anything in the pipeline.
+// Closes reports whether a clock may close anything, in the pipeline or after it.
 func (p *Pipeline) Closes() bool {
-	return slices.ContainsFunc(p.tables, func(t *table) bool { return t.life != nil })
+	return p.Exchange != nil || slices.ContainsFunc(p.tables, func(t *table) bool { return t.life != nil })
 }
 
 // Overdue reports whether more windows have closed than the last Flush could pass on.

@@ -44,15 +44,27 @@ func NewSink(ctx *Context, p *plan.Sink, topic Topic) (s *Sink, err error) {
 // Push adds a row's record, or counts it as skipped.
 func (s *Sink) Push(row *Row) error {
 	if err := s.Add(row); err != nil {
-		s.ctx.Tally.Add(Skipped, row.At, 1, func() string {
-			return fmt.Sprintf("its result cannot be written to %s: %v", s.plan.Source.Topic, err)
-		})
+		s.skip(row, err)
 	}
 	return nil
 }
 
+func (s *Sink) skip(row *Row, err error) {
+	s.ctx.Tally.Add(Skipped, row.At, 1, func() string {
+		return fmt.Sprintf("its result cannot be written to %s: %v", s.plan.Source.Topic, err)
+	})
+}
+
 // Add adds a row's record, or says why there can be none.
-func (s *Sink) Add(row *Row) (err error) {
+func (s *Sink) Add(row *Row) error {
+	if err := s.build(row); err != nil {
+		return err
+	}
+	return s.keep(&s.record)
+}
+
+// build makes a row's record in s.record.
+func (s *Sink) build(row *Row) (err error) {
 	source, record := s.plan.Source, &s.record
 	keys := len(source.Keys)
 	_, partition := SplitPartition(row.At.Partition)
@@ -76,10 +88,12 @@ func (s *Sink) Add(row *Row) (err error) {
 		}
 	}
 	if !row.Deleted {
-		if record.Value, err = s.encode(s.value, row.Values[keys:keys+len(source.Values)]); err != nil {
-			return err
-		}
+		record.Value, err = s.encode(s.value, row.Values[keys:keys+len(source.Values)])
 	}
+	return err
+}
+
+func (s *Sink) keep(record *kafka.Outgoing) error {
 	if err := s.topic.Refuses(record); err != nil {
 		return err
 	}

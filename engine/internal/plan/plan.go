@@ -181,6 +181,11 @@ type Aggregate struct {
 	shape string
 }
 
+// Folds reports whether rows may be gathered into partials, in any order.
+func (a *Aggregate) Folds() bool {
+	return !a.Eager && !a.OverTable && (a.Window == nil || !a.Window.Session())
+}
+
 // FirstSeen adds, after the first Width values, whether a row passes a filter and is
 // the first to do so with its keys in its window. It lets DISTINCT outgrow memory.
 type FirstSeen struct {

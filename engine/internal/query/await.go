@@ -33,10 +33,16 @@ func (t *Task) Await(ctx context.Context, progress func(Status) error) (notice s
 	if state == Paused || state == Failed {
 		return "", nil
 	}
-	target, err := t.runtime.rangesOf(ctx, stored.Inputs)
+	target, notice, err := t.runtime.Target(ctx, stored)
 	if err != nil {
 		return "", err
 	}
+	return notice, t.await(ctx, stored, target, progress)
+}
+
+// Target returns what a query's topics hold, and a notice if some of that cannot be read yet.
+func (r *Runtime) Target(ctx context.Context, stored *catalog.Query) (target [][]kafka.Range, notice string, err error) {
+	target, err = r.rangesOf(ctx, stored.Inputs)
 	for i, ranges := range target {
 		var held int64
 		for _, r := range ranges {
@@ -46,7 +52,17 @@ func (t *Task) Await(ctx context.Context, progress func(Status) error) (notice s
 			notice = heldBack(stored.Inputs[i].Topic, held)
 		}
 	}
-	return notice, t.await(ctx, stored, target, progress)
+	return target, notice, err
+}
+
+// Reach is Await for a given target. If ctx ends first, it says how many offsets are left.
+func (t *Task) Reach(ctx context.Context, target [][]kafka.Range) (left int64, reached bool) {
+	t.mu.Lock()
+	stored := t.stored
+	t.mu.Unlock()
+	err := t.await(ctx, stored, target, func(Status) error { return nil })
+	_, _, left, reached = t.want(target)
+	return left, reached && err == nil
 }
 
 func (t *Task) await(ctx context.Context, stored *catalog.Query, target [][]kafka.Range, progress func(Status) error) (err error) {

@@ -6,10 +6,14 @@ import (
 
 	"tumble/engine/internal/function"
 	"tumble/engine/internal/operator"
+	"tumble/engine/internal/plan"
 	"tumble/engine/internal/settings"
 	"tumble/engine/internal/value"
 	"tumble/window"
 )
+
+// noClock comes before every row, and endOfTime after.
+var noClock, endOfTime = function.Position{Clock: window.NoTime, Partition: -1}, function.Position{Clock: window.Never}
 
 func (f *feed) trouble() error {
 	for _, l := range f.lanes {
@@ -24,9 +28,9 @@ func (f *feed) trouble() error {
 }
 
 // clock returns the clock that closes windows, and the record that set it.
-func (f *feed) clock() function.Position {
+func (f *feed) clock() (at function.Position, idle bool) {
 	if !f.pipeline.Closes() {
-		return function.Position{Clock: window.NoTime}
+		return noClock, false
 	}
 	timeout, known := f.plan.Settings.Duration(settings.IdleTimeout), f.trouble() == nil
 	var clocks []window.Clock
@@ -37,7 +41,17 @@ func (f *feed) clock() function.Position {
 			timed, clocks = append(timed, p), append(clocks, window.Clock{Time: p.Clock, Idle: known && p.Next >= p.end && time.Since(p.lastRecord) >= timeout})
 		}
 	}
-	return timed[window.Leading(clocks)].clock()
+	if timed == nil {
+		return noClock, true
+	}
+	leading := window.Leading(clocks)
+	return timed[leading].clock(), clocks[leading].Idle
+}
+
+// closing is the clock alone.
+func (f *feed) closing() function.Position {
+	clock, _ := f.clock()
+	return clock
 }
 
 func (f *feed) status() Status {
@@ -59,26 +73,30 @@ func (f *feed) status() Status {
 }
 
 func (f *feed) waitingFor(closes int64) string {
-	clock := f.clock()
+	clock := f.closing()
 	input, partition := operator.SplitPartition(clock.Partition)
 	slowest := fmt.Sprintf("partition %d of %s", partition, f.inputs[input].Scan.Source.Topic)
-	text := fmt.Sprintf("the next window closes when a record stamped %s or later arrives", f.format(closes))
+	text := closesWhen(f.plan, closes)
 	switch {
 	case clock.Clock >= closes:
 		return ""
 	case len(f.partitions) == 1:
-		return text + "; the latest is " + f.format(clock.Clock)
+		return text + "; the latest is " + formatTime(f.plan, clock.Clock)
 	case clock.Clock == window.NoTime:
 		return fmt.Sprintf("%s in every partition that is not idle; %s has had none", text, slowest)
 	}
-	return fmt.Sprintf("%s in every partition that is not idle; %s is at %s", text, slowest, f.format(clock.Clock))
+	return fmt.Sprintf("%s in every partition that is not idle; %s is at %s", text, slowest, formatTime(f.plan, clock.Clock))
 }
 
-func (f *feed) format(at int64) string {
+func closesWhen(q *plan.Query, closes int64) string {
+	return fmt.Sprintf("the next window closes when a record stamped %s or later arrives", formatTime(q, closes))
+}
+
+func formatTime(q *plan.Query, at int64) string {
 	if at == window.NoTime {
 		return "unknown"
 	}
-	if zone := f.plan.Settings.Zone(); zone != time.UTC {
+	if zone := q.Settings.Zone(); zone != time.UTC {
 		return time.UnixMilli(at).In(zone).Format("2006-01-02T15:04:05.000Z07:00")
 	}
 	return string(value.AppendTimestamp(nil, at)) + "Z"

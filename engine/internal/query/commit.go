@@ -11,39 +11,11 @@ import (
 
 	"tumble/engine/internal/catalog"
 	"tumble/engine/internal/kafka"
-	"tumble/engine/internal/operator"
 	"tumble/engine/internal/plan"
 	"tumble/engine/internal/settings"
 	"tumble/engine/internal/value"
 	"tumble/state"
 )
-
-// A checkpoint is what a query stores beside its groups. Its JSON is a stored format.
-type checkpoint struct {
-	// TopicIDs and Positions are by input.
-	TopicIDs  []string       `json:"topicIds"`
-	Positions [][]position   `json:"positions"`
-	Tally     operator.Tally `json:"tally"`
-}
-
-var checkpointKey = []byte{'M'}
-
-func (c *checkpoint) put(d *state.Delta) error {
-	text, err := json.Marshal(c)
-	d.Put(checkpointKey, text)
-	return err
-}
-
-func readCheckpoint(space *state.Space) (c checkpoint, err error) {
-	err = space.Read(func(cursor *state.Cursor) error {
-		text, _, err := cursor.Get(checkpointKey)
-		if err == nil && json.Unmarshal(text, &c) != nil {
-			return fmt.Errorf("cannot read the query's checkpoint: %w", value.ErrDamaged)
-		}
-		return err
-	})
-	return c, err
-}
 
 // A seal goes with a staged delta, to tell after a crash whether its transaction committed.
 type seal struct {
@@ -53,8 +25,8 @@ type seal struct {
 	Offset    int64 `json:"offset"`
 }
 
-// A committer makes a delta of state and the records that go with it last, both or neither.
-type committer struct {
+// A stager is the committer of one machine, where the data folder is the truth.
+type stager struct {
 	runtime       *Runtime
 	space         *state.Space
 	stored        *catalog.Query
@@ -63,8 +35,13 @@ type committer struct {
 	transactional bool
 }
 
-// open fences the query's earlier runs, and settles a delta that one left staged.
-func (c *committer) open(ctx context.Context, q *plan.Query) error {
+func (c *stager) open(ctx context.Context, q *plan.Query) (*kafka.Writer, error) {
+	err := c.settle(ctx, q)
+	return c.writer, err
+}
+
+// settle fences the query's earlier runs, and applies or discards a delta that one left staged.
+func (c *stager) settle(ctx context.Context, q *plan.Query) error {
 	note, staged, err := c.space.Recover()
 	if err != nil || q.Sink.Local {
 		return err
@@ -89,7 +66,7 @@ func (c *committer) open(ctx context.Context, q *plan.Query) error {
 	return c.space.Discard()
 }
 
-func (c *committer) committed(ctx context.Context, s seal) (bool, error) {
+func (c *stager) committed(ctx context.Context, s seal) (bool, error) {
 	client, sink := c.runtime.Kafka, c.stored.Sink.Topic
 	epoch, found, err := client.CommittedMetadata(ctx, c.group, c.stored.Inputs[0].Topic, 0)
 	if err != nil || found {
@@ -117,8 +94,7 @@ func (c *committer) committed(ctx context.Context, s seal) (bool, error) {
 	}
 }
 
-// commit returns the last offsets that it wrote.
-func (c *committer) commit(ctx context.Context, delta *state.Delta, records []kafka.Outgoing, positions [][]position) (written map[int32]int64, err error) {
+func (c *stager) commit(ctx context.Context, delta *state.Delta, records []kafka.Outgoing, at *checkpoint) (written map[int32]int64, err error) {
 	if len(records) == 0 {
 		return nil, c.space.Commit(delta)
 	}
@@ -127,7 +103,7 @@ func (c *committer) commit(ctx context.Context, delta *state.Delta, records []ka
 		return err
 	}
 	if !c.transactional {
-		err = c.steps(step{"written", write}, step{"applied", func() error { return c.space.Commit(delta) }})
+		err = c.runtime.steps(step{"written", write}, step{"applied", func() error { return c.space.Commit(delta) }})
 		return written, err
 	}
 	s := seal{Epoch: rand.Text(), Partition: records[len(records)-1].Partition}
@@ -136,11 +112,11 @@ func (c *committer) commit(ctx context.Context, delta *state.Delta, records []ka
 		if slices.ContainsFunc(offsets, func(o kafka.SourceOffset) bool { return o.Topic == source.Topic }) {
 			continue // a group has one offset for a topic that is read twice
 		}
-		for i, p := range positions[input] {
+		for i, p := range at.Positions[input] {
 			offsets = append(offsets, kafka.SourceOffset{Topic: source.Topic, Partition: int32(i), Offset: p.Next})
 		}
 	}
-	err = c.steps(
+	err = c.runtime.steps(
 		step{"written", write},
 		step{"staged", func() error {
 			s.Offset = written[s.Partition]
@@ -156,25 +132,7 @@ func (c *committer) commit(ctx context.Context, delta *state.Delta, records []ka
 	return written, err
 }
 
-type step struct {
-	name string
-	do   func() error
-}
-
-func (c *committer) steps(steps ...step) error {
-	for _, s := range steps {
-		err := s.do()
-		if err == nil && c.runtime.AtStep != nil {
-			err = c.runtime.AtStep(s.name)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *committer) close() {
+func (c *stager) close() {
 	if c.writer != nil {
 		_ = c.writer.Close() // the next writer, or the timeout, aborts what this cannot
 	}

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"math"
 	"runtime"
 	"slices"
 	"sync"
@@ -29,6 +30,9 @@ type position struct {
 	Clock   int64 `json:"clock"`
 	ClockBy int64 `json:"clockBy"` // the offset of the record that set the clock
 }
+
+// elsewhere is the Next of a partition that another task reads.
+const elsewhere = math.MaxInt64
 
 func newPosition(offset int64) position { return position{Next: offset, Clock: window.NoTime} }
 
@@ -72,7 +76,10 @@ type feed struct {
 	// punctual closes windows between rows, and not only at a flush, since a later join would see the difference.
 	punctual bool
 
-	partitions []*partition // of every input
+	// It reads the partitions whose number, divided by shards, leaves shard.
+	shard, shards int
+
+	partitions []*partition // those, of every input
 	ready      operator.Heap[*partition]
 	lagging    int
 
@@ -85,18 +92,22 @@ type feed struct {
 
 // newFeed returns a feed for some of a pipeline's inputs. It reads nothing yet.
 func (r *Runtime) newFeed(ctx context.Context, q *plan.Query, p *operator.Pipeline, tally *operator.Tally, inputs ...*operator.Input) *feed {
-	f := &feed{runtime: r, plan: q, pipeline: p, tally: tally, inbox: make(chan *batch, 4)}
+	f := &feed{runtime: r, plan: q, pipeline: p, tally: tally, shards: 1, inbox: make(chan *batch, 4)}
 	for number, scan := range q.Inputs() {
 		if i := slices.IndexFunc(inputs, func(in *operator.Input) bool { return in.Scan == scan }); i >= 0 {
 			f.inputs = append(f.inputs, &input{Input: inputs[i], number: number})
 			f.ordered = inputs[i].Fold == nil || q.Window != nil
 		}
 	}
-	f.punctual = q.Join != nil && q.Join.FollowsWaiting()
+	f.punctual = punctual(q)
 	f.ready.Less = func(a, b *partition) bool { return a.head.Compare(b.head) < 0 }
 	f.ctx, f.cancel = context.WithCancel(ctx)
 	return f
 }
+
+func punctual(q *plan.Query) bool { return q.Join != nil && q.Join.FollowsWaiting() }
+
+func (f *feed) batches() <-chan *batch { return f.inbox }
 
 func (f *feed) close() {
 	f.cancel()
@@ -109,7 +120,11 @@ func (f *feed) read(in *input, from []position, ranges []kafka.Range) {
 	for i, start := range from {
 		p := &partition{position: start, input: in, number: int32(len(in.partitions)), fetched: start.Next, lastRecord: time.Now()}
 		p.stable, p.end = ranges[i].Stable, ranges[i].End
-		if in.partitions, f.partitions = append(in.partitions, p), append(f.partitions, p); p.lagging() {
+		if in.partitions = append(in.partitions, p); int(p.number)%f.shards != f.shard {
+			p.position, p.fetched = position{Next: elsewhere}, elsewhere
+			continue
+		}
+		if f.partitions = append(f.partitions, p); p.lagging() {
 			f.lagging++
 		}
 		if f.plan.Kind.Continuous() || p.lagging() {
@@ -124,7 +139,7 @@ func (f *feed) read(in *input, from []position, ranges []kafka.Range) {
 
 func (f *feed) startLane(partitions []*partition, all int) {
 	l := &lane{feed: f, input: partitions[0].input}
-	config := kafka.ReaderConfig{FetchBytes: int32(min(max(32<<20/all, 64<<10), 1<<20)), OnTrouble: l.onTrouble}
+	config := kafka.ReaderConfig{FetchBytes: int32(min(max(32<<20/all, 64<<10), 1<<20)), OnTrouble: onTrouble(&l.trouble)}
 	for _, p := range partitions {
 		to := int64(kafka.Forever)
 		if !f.plan.Kind.Continuous() {

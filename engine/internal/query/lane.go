@@ -28,9 +28,12 @@ type batch struct {
 	// clock is the partition's after the batch.
 	clock function.Position
 
-	// A batch with either of these has nothing else.
+	// A batch with any of these has none of the above.
 	err    error
 	ranges [][]kafka.Range
+	bursts []*burst
+	// resume holds, for each sender, where to read for its bursts after these.
+	resume []int64
 }
 
 // A lane fetches some partitions, and takes their records through the steps that need no other's.
@@ -147,10 +150,13 @@ func (l *lane) send(ctx context.Context, span *laneSpan, next int64, fetched *ka
 	l.feed.send(ctx, b)
 }
 
-func (l *lane) onTrouble(err error) {
-	if err == nil {
-		l.trouble.Store(nil)
-	} else {
-		l.trouble.Store(&err)
+// onTrouble returns a reader's OnTrouble, which keeps the trouble for other goroutines.
+func onTrouble(trouble *atomic.Pointer[error]) func(error) {
+	return func(err error) {
+		if err == nil {
+			trouble.Store(nil)
+		} else {
+			trouble.Store(&err)
+		}
 	}
 }

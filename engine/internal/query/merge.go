@@ -2,6 +2,8 @@ package query
 
 import (
 	"time"
+
+	"tumble/engine/internal/function"
 )
 
 // take queues a batch, and processes all that no lagging partition could come before.
@@ -30,7 +32,7 @@ func (f *feed) take(b *batch) error {
 	}
 	for len(f.ready.Items) > 0 && (f.lagging == 0 || !f.ordered) {
 		if f.punctual && f.ready.Items[0].head.Clock >= f.pipeline.NextClose() {
-			if clock := f.clock(); clock.Clock >= f.pipeline.NextClose() {
+			if clock := f.closing(); clock.Clock >= f.pipeline.NextClose() {
 				if err := f.pipeline.Flush(clock); err != nil {
 					return err
 				}
@@ -122,4 +124,23 @@ func (f *feed) positions() [][]position {
 		}
 	}
 	return positions
+}
+
+func (f *feed) senders() []senderPosition { return nil }
+
+func (f *feed) low() function.Position {
+	low := endOfTime
+	for _, p := range f.partitions {
+		if p.Next < p.stable {
+			low = earlier(low, p.clock())
+		}
+	}
+	return low
+}
+
+func earlier(a, b function.Position) function.Position {
+	if b.Compare(a) < 0 {
+		return b
+	}
+	return a
 }

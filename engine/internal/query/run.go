@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"slices"
 	"time"
 
 	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/function"
 	"tumble/engine/internal/kafka"
 	"tumble/engine/internal/operator"
 	"tumble/engine/internal/plan"
@@ -19,9 +19,31 @@ import (
 // changeSize is roughly what a changed entry comes to, as state and as a record.
 const changeSize = 256
 
-// A run is a persistent query from one checkpoint until it stops or fails.
+// An intake is where a run's rows come from: a feed of topics, or an inlet from an earlier stage.
+type intake interface {
+	batches() <-chan *batch
+	take(*batch) error
+	learn([][]kafka.Range)
+	// positions says how far each partition of the sources has been processed.
+	positions() [][]position
+	senders() []senderPosition
+	// clock closes windows. It is idle if it should not hold back those of other tasks.
+	clock() (at function.Position, idle bool)
+	// low is no later than any row that is known to be still to come. With none, its clock is window.Never.
+	low() function.Position
+	status() Status
+	close()
+}
+
+// An output gathers the records of the next checkpoint.
+type output interface {
+	Size() int
+	Take() []kafka.Outgoing
+}
+
+// A run is a task from one checkpoint until it stops or fails.
 type run struct {
-	*feed
+	intake
 	task       *Task
 	stored     *catalog.Query
 	quit       <-chan struct{}
@@ -29,8 +51,11 @@ type run struct {
 	// progressed is set once a checkpoint of this run has been committed.
 	progressed bool
 
+	ctx       context.Context
+	plan      *plan.Query
 	shared    operator.Context
-	sink      *operator.Sink // nil if there is no sink topic
+	pipeline  *operator.Pipeline
+	output    output // nil if there is no topic to write
 	committer committer
 	// last is the latest checkpoint, which may be in flight still.
 	last     checkpoint
@@ -39,47 +64,68 @@ type run struct {
 	reported time.Time
 }
 
-func (r *run) run(ctx context.Context) error {
-	rt := r.task.runtime
-	q, err := plan.Resume(r.stored)
-	if err != nil {
+func (r *run) run(ctx context.Context) (err error) {
+	if r.plan, err = plan.Resume(r.stored); err != nil {
 		return unplannable{err}
 	}
-	memory := rt.newAccount()
+	memory := r.task.runtime.newAccount()
 	defer memory.close()
-	r.committer = committer{runtime: rt, space: r.task.space, stored: r.stored, group: rt.groupOf(r.stored)}
+	r.committer = r.task.newCommitter(r.stored)
 	defer r.committer.close()
-	ranges, err := r.recover(ctx, q)
+	sink, ranges, err := r.recover(ctx)
+	if err != nil || r.stored.Paused {
+		return err
+	}
+	r.shared = operator.Context{Tally: new(r.last.Tally.Clone()), Space: r.task.space, Delta: new(state.Delta), Full: memory.full}
+	var cancel context.CancelFunc
+	r.ctx, cancel = context.WithCancel(ctx)
+	defer cancel()
+	if r.task.part == nil {
+		err = r.startWhole(sink, ranges)
+	} else {
+		err = r.startPart(sink, ranges)
+	}
 	if err != nil {
 		return err
 	}
-	tally := r.last.Tally.Clone()
-	r.shared = operator.Context{Tally: &tally, Space: r.task.space, Delta: new(state.Delta), Full: memory.full}
-	var last operator.Stage = operator.Discard{}
-	if r.committer.writer != nil {
-		if r.sink, err = operator.NewSink(&r.shared, q.Sink, r.committer.writer); err != nil {
-			return unplannable{err}
-		}
-		last = r.sink
-	}
-	pipeline, err := operator.Build(&r.shared, q, last)
-	if err != nil {
-		return err
-	}
-	r.feed = rt.newFeed(ctx, q, pipeline, &tally, pipeline.Inputs...)
 	defer func() {
+		cancel()
 		r.close()
 		_ = r.land() // the run has already ended, and the next recovers whatever this left
 	}()
-	r.follow(r.last.Positions, ranges)
 	r.task.set(func() {
 		r.task.report.State, r.task.report.Err, r.task.wanted, r.task.unreadable = Running, nil, nil, nil
 	})
 	return r.loop()
 }
 
+func (r *run) startWhole(topic *kafka.Writer, ranges [][]kafka.Range) (err error) {
+	var last operator.Stage = operator.Discard{}
+	if topic != nil {
+		sink, err := operator.NewSink(&r.shared, r.plan.Sink, topic)
+		if err != nil {
+			return unplannable{err}
+		}
+		last, r.output = sink, sink
+	}
+	if r.pipeline, err = operator.Build(&r.shared, r.plan, last); err == nil {
+		r.follow(ranges)
+	}
+	return err
+}
+
+// follow starts on the sources.
+func (r *run) follow(ranges [][]kafka.Range) {
+	f := r.task.runtime.newFeed(r.ctx, r.plan, r.pipeline, r.shared.Tally, r.pipeline.Inputs...)
+	if part := r.task.part; part != nil {
+		f.shard, f.shards = part.Shard, r.stored.Spread.Shards
+	}
+	f.follow(r.last.Positions, ranges)
+	r.intake = f
+}
+
 // recover settles the last run's checkpoint, and checks that the topics still have what comes next.
-func (r *run) recover(ctx context.Context, q *plan.Query) (ranges [][]kafka.Range, err error) {
+func (r *run) recover(ctx context.Context) (sink *kafka.Writer, ranges [][]kafka.Range, err error) {
 	// Until there is something to lose, being told to stop need not wait for Kafka.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -90,12 +136,23 @@ func (r *run) recover(ctx context.Context, q *plan.Query) (ranges [][]kafka.Rang
 		case <-ctx.Done():
 		}
 	}()
-	if err := r.committer.open(ctx, q); err != nil {
-		return nil, err
+	if sink, err = r.committer.open(ctx, r.plan); err != nil {
+		return nil, nil, err
 	}
 	if r.last, err = readCheckpoint(r.task.space); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	if r.task.part != nil {
+		r.task.noteRestored(&r.last)
+	}
+	if r.stored.Paused {
+		return nil, nil, nil
+	}
+	ranges, err = r.checkInputs(ctx)
+	return sink, ranges, err
+}
+
+func (r *run) checkInputs(ctx context.Context) (ranges [][]kafka.Range, err error) {
 	inputs := r.stored.Inputs
 	if len(r.last.TopicIDs) != len(inputs) || len(r.last.Positions) != len(inputs) {
 		return nil, fmt.Errorf("the query's checkpoint is for other inputs: %w", value.ErrDamaged)
@@ -105,7 +162,8 @@ func (r *run) recover(ctx context.Context, q *plan.Query) (ranges [][]kafka.Rang
 		return nil, err
 	}
 	ranges, err = r.task.runtime.rangesOf(ctx, inputs)
-	for i := 0; err == nil && i < len(inputs); i++ {
+	reads := r.task.part == nil || r.task.part.Stage == 0
+	for i := 0; err == nil && reads && i < len(inputs); i++ {
 		err = r.checkInput(i, ids[i], ranges[i])
 	}
 	return ranges, err
@@ -120,7 +178,7 @@ func (r *run) checkInput(input int, id string, ranges []kafka.Range) error {
 		r.last.TopicIDs[input], r.last.Positions[input], r.unsaved = id, nil, true
 	}
 	for i := range r.last.Positions[input] {
-		if p, held := &r.last.Positions[input][i], ranges[i]; p.Next < held.Start || p.Next > held.End {
+		if p, held := &r.last.Positions[input][i], ranges[i]; p.Next < held.Start || p.Next > held.End && p.Next != elsewhere {
 			if !r.acceptLoss {
 				return &kafka.GoneError{Topic: name, Partition: int32(i), Offset: p.Next, Start: held.Start, End: held.End}
 			}
@@ -135,8 +193,8 @@ func (r *run) loop() (err error) {
 	var wanted [][]kafka.Range
 	for due := true; err == nil; {
 		size := r.pipeline.Size()
-		large := r.unwritten()+changeSize*r.pipeline.Changed() > int(r.runtime.Memory/32)
-		awaited := wanted != nil && r.hasRead(wanted)
+		large := r.unwritten()+changeSize*r.pipeline.Changed() > r.task.largestCheckpoint(r.stored)
+		awaited := wanted != nil && behind(r.positions(), wanted) == 0
 		switch {
 		case r.shared.Full(size), (due || large) && r.pipeline.Stale():
 			if due, err = false, r.checkpointNow(); err == nil {
@@ -154,7 +212,7 @@ func (r *run) loop() (err error) {
 			r.publish()
 		}
 		select {
-		case b := <-r.inbox:
+		case b := <-r.batches():
 			err = r.take(b)
 		case <-tick:
 			due = true
@@ -172,22 +230,11 @@ func (r *run) loop() (err error) {
 	return err
 }
 
-func (r *run) hasRead(ranges [][]kafka.Range) bool {
-	for input := range ranges {
-		for i, held := range ranges[input] {
-			if r.inputs[input].partitions[i].Next < held.Stable {
-				return false
-			}
-		}
-	}
-	return true
-}
-
 func (r *run) unwritten() int {
-	if r.sink == nil {
+	if r.output == nil {
 		return r.shared.Delta.Size()
 	}
-	return r.shared.Delta.Size() + r.sink.Size()
+	return r.shared.Delta.Size() + r.output.Size()
 }
 
 func (r *run) publish() {
@@ -220,30 +267,30 @@ func (r *run) checkpoint() error {
 	if err := r.land(); err != nil {
 		return err
 	}
-	began, next := time.Now(), checkpoint{TopicIDs: r.last.TopicIDs, Positions: r.positions()}
-	if err := r.pipeline.Flush(r.clock()); err != nil {
+	began, next := time.Now(), checkpoint{TopicIDs: r.last.TopicIDs, Positions: r.positions(), Senders: r.senders()}
+	clock, _ := r.clock()
+	if err := r.pipeline.Flush(clock); err != nil {
 		return err
 	}
 	r.publish()
-	complete := !r.pipeline.Overdue()
-	if r.unwritten() == 0 && !r.unsaved && slices.EqualFunc(next.Positions, r.last.Positions, slices.Equal) {
+	var records []kafka.Outgoing
+	if r.output != nil {
+		records = r.output.Take()
+	}
+	delta, complete := r.shared.Delta, !r.pipeline.Overdue()
+	if len(records) == 0 && delta.Size() == 0 && !r.unsaved && next.same(&r.last) {
 		r.task.noteCommit(next.Positions, complete, nil, 0)
 		return nil
 	}
-	next.Tally = r.tally.Clone()
-	delta := r.shared.Delta
+	next.Tally = r.shared.Tally.Clone()
 	if err := next.put(delta); err != nil {
 		return err
-	}
-	var records []kafka.Outgoing
-	if r.sink != nil {
-		records = r.sink.Take()
 	}
 	done := make(chan error, 1)
 	r.last, r.unsaved, r.shared.Delta, r.inFlight = next, false, new(state.Delta), done
 	go func() {
 		done <- guard(func() error {
-			written, err := r.committer.commit(r.ctx, delta, records, next.Positions)
+			written, err := r.committer.commit(r.ctx, delta, records, &next)
 			if err == nil {
 				r.task.noteCommit(next.Positions, complete, written, time.Since(began))
 			}

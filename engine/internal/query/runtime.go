@@ -5,11 +5,16 @@
 // time and runs the remaining steps. It alone touches the query's state, so between
 // two batches the state matches the offsets exactly, and that is where a persistent
 // query takes a checkpoint.
+//
+// In a cluster a persistent query is many such tasks, in stages. Those of the first
+// stage each read some partitions. The rest each take, from all the tasks of the stage
+// before, the rows of one shard, and merge them in the same order.
 package query
 
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -38,6 +43,8 @@ type Runtime struct {
 	AtStep func(step string) error
 
 	held, holders atomic.Int64
+	// asking holds, by topic, the *rangeAsker that a cluster's tasks share.
+	asking sync.Map
 }
 
 // A Status is how far a query has come.

@@ -9,6 +9,7 @@ import (
 
 	"tumble/engine/internal/catalog"
 	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/operator"
 	"tumble/engine/internal/plan"
 	"tumble/engine/internal/settings"
 	"tumble/engine/internal/value"
@@ -21,7 +22,9 @@ const (
 	Running  = "RUNNING"
 	Paused   = "PAUSED"
 	Retrying = "RETRYING"
-	Failed   = "ERROR"
+	// Restoring is for a task of a cluster that is reading its changelog.
+	Restoring = "RESTORING"
+	Failed    = "ERROR"
 )
 
 const (
@@ -30,15 +33,18 @@ const (
 	stopWait = 3 * time.Second
 )
 
-// A Task is a persistent query. Whatever goes wrong in a run, the next begins
+// A Task is a persistent query or, in a cluster, a part of one. Whatever goes wrong in a run, the next begins
 // from the last checkpoint, exactly as after a crash.
 type Task struct {
 	runtime *Runtime
 	space   *state.Space
+	part    *Part // nil on one machine
 	wake    chan struct{}
 
 	// One goroutine at a time starts and stops a task, and only it uses these.
-	stop func()
+	stop func(patient bool)
+	// spoilt is set by a run that finds a part's cache damaged, for the next.
+	spoilt bool
 
 	mu     sync.Mutex
 	stored *catalog.Query
@@ -61,32 +67,39 @@ type Report struct {
 	State string
 	// Err is why it is retrying, or has failed.
 	Err error
-	// Checkpoint is how long the last one took, and Memory what its groups take now.
+	// Checkpoint is how long the last one took. Memory and Disk are what its groups take now.
 	Checkpoint time.Duration
 	Memory     int
+	Disk       int64
+	// Nodes says, in a cluster, who runs it.
+	Nodes string
 }
 
 // Prepare stores where a new persistent query starts. It has notices if that leaves records unread.
 func (r *Runtime) Prepare(ctx context.Context, stored *catalog.Query, q *plan.Query) (notices []string, err error) {
-	var start checkpoint
-	if start.TopicIDs, err = r.topicIDs(ctx, stored.Inputs); err != nil {
-		return nil, err
+	start, notices, err := r.firstCheckpoint(ctx, stored, q)
+	if err == nil && !q.Sink.Local && q.Settings.Get(settings.Guarantee) != "at_least_once" {
+		err = r.Kafka.CheckTransactions(ctx, r.groupOf(stored))
 	}
-	ranges, err := r.rangesOf(ctx, stored.Inputs)
+	d := new(state.Delta)
+	if err == nil {
+		err = start.put(d)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if !q.Sink.Local && q.Settings.Get(settings.Guarantee) != "at_least_once" {
-		if err := r.Kafka.CheckTransactions(ctx, r.groupOf(stored)); err != nil {
-			return nil, err
-		}
-	}
-	start.Positions, notices = startOf(q, ranges)
-	d := new(state.Delta)
-	if err := start.put(d); err != nil {
-		return nil, err
-	}
 	return notices, r.Store.Space(stored.Space).Commit(d)
+}
+
+func (r *Runtime) firstCheckpoint(ctx context.Context, stored *catalog.Query, q *plan.Query) (start checkpoint, notices []string, err error) {
+	if start.TopicIDs, err = r.topicIDs(ctx, stored.Inputs); err != nil {
+		return start, nil, err
+	}
+	ranges, err := r.rangesOf(ctx, stored.Inputs)
+	if err == nil {
+		start.Positions, notices = startOf(q, ranges)
+	}
+	return start, notices, err
 }
 
 func (r *Runtime) topicIDs(ctx context.Context, sources []*catalog.Source) (ids []string, err error) {
@@ -100,10 +113,13 @@ func (r *Runtime) topicIDs(ctx context.Context, sources []*catalog.Source) (ids 
 	return ids, nil
 }
 
+func (r *Runtime) newTask(stored *catalog.Query, space uint32) *Task {
+	return &Task{runtime: r, stored: stored, space: r.Store.Space(space), report: Report{State: Paused}, wake: make(chan struct{}, 1), changed: make(chan struct{})}
+}
+
 // Open returns a stored query's task, which is not running.
 func (r *Runtime) Open(stored *catalog.Query) *Task {
-	t := &Task{runtime: r, stored: stored, space: r.Store.Space(stored.Space), wake: make(chan struct{}, 1), changed: make(chan struct{})}
-	t.report.State = Paused
+	t := r.newTask(stored, stored.Space)
 	_, _, err := t.space.Recover()
 	var last checkpoint
 	if err == nil {
@@ -115,30 +131,64 @@ func (r *Runtime) Open(stored *catalog.Query) *Task {
 	return t
 }
 
-// read reads the task's state, as of its last checkpoint.
-func (t *Task) read(read func(*state.Cursor) error) error {
-	t.mu.Lock()
-	err, table := t.unreadable, t.stored.Sink.Name
-	t.mu.Unlock()
+func (t *Task) newCommitter(stored *catalog.Query) committer {
+	if t.part != nil {
+		return &changelog{task: t, stored: stored}
+	}
+	return &stager{runtime: t.runtime, space: t.space, stored: stored, group: t.runtime.groupOf(stored)}
+}
+
+// largestCheckpoint returns the bytes at which a checkpoint is taken without waiting for its time.
+func (t *Task) largestCheckpoint(stored *catalog.Query) int {
+	size := int(t.runtime.Memory / 32)
+	if t.part == nil {
+		return size
+	}
+	return max(size/stored.Spread.Shards, size/8) // a node may run all of a query's tasks
+}
+
+// Find visits entries of the task's table, as of its last checkpoint.
+func (t *Task) Find(ctx context.Context, lookup *plan.Lookup, visit func(key, entry []byte) error) error {
+	table, err := t.readable()
 	if err == nil {
-		err = t.space.Read(read)
+		err = t.space.Read(func(c *state.Cursor) error {
+			if _, err := t.readable(); err != nil { // a part may just have begun to restore
+				return err
+			}
+			return operator.FindEntries(c, lookup, table.Window != nil, func(key, entry []byte) error {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				return visit(key, entry)
+			})
+		})
 	}
 	if damaged(err) {
-		return fmt.Errorf("%w. To work it out again: REBUILD TABLE %s", err, parser.Quote(table))
+		return fmt.Errorf("%w. To work it out again: REBUILD TABLE %s", err, parser.Quote(table.Name))
 	}
 	return err
 }
 
+func (t *Task) readable() (table *catalog.Source, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.stored.Sink, t.unreadable
+}
+
 // Start runs a stopped task as a definition says. With acceptLoss it goes on
-// even if records that it has yet to read are gone.
+// even if records that it has yet to read are gone. A part that is paused only restores.
 func (t *Task) Start(stored *catalog.Query, acceptLoss bool) {
-	t.set(func() { t.stored, t.report.State, t.report.Err, t.committed = stored, Running, nil, nil })
+	t.set(func() {
+		if t.stored, t.report.State, t.report.Err, t.committed = stored, Running, nil, nil; t.part != nil {
+			t.report.State = Restoring
+		}
+	})
 	ctx, cancel := context.WithCancel(context.Background())
 	quit, done := make(chan struct{}), make(chan struct{})
-	t.stop = func() {
+	t.stop = func(patient bool) {
 		close(quit)
 		defer time.AfterFunc(stopWait, cancel).Stop()
-		if t.Report().State != Running {
+		if !patient || t.Report().State != Running {
 			cancel()
 		}
 		<-done
@@ -151,9 +201,14 @@ func (t *Task) Start(stored *catalog.Query, acceptLoss bool) {
 }
 
 // Stop stops the task, if it is running, after a last checkpoint.
-func (t *Task) Stop() {
+func (t *Task) Stop() { t.halt(true) }
+
+// Abandon stops the task at once.
+func (t *Task) Abandon() { t.halt(false) }
+
+func (t *Task) halt(patient bool) {
 	if t.stop != nil {
-		t.stop()
+		t.stop(patient)
 		t.stop = nil
 	}
 	t.set(func() { t.report.State, t.report.Err, t.report.Waiting = Paused, nil, "" })
@@ -169,11 +224,16 @@ func (t *Task) supervise(ctx context.Context, quit <-chan struct{}, stored *cata
 		if r.progressed {
 			delay, acceptLoss = firstRetry, false
 		}
-		next := Retrying
-		if permanent(err) {
+		next, why := Retrying, explain(err, stored)
+		switch {
+		case t.part != nil && errors.Is(err, state.ErrDamaged):
+			t.spoilt = true
+		case t.part != nil && (errors.Is(err, kafka.ErrFenced) || errors.Is(err, ErrUnavailable)):
+			next, why = Restoring, nil // it is changing hands, or being replaced
+		case permanent(err):
 			next = Failed
 		}
-		if t.set(func() { t.report.State, t.report.Err = next, explain(err, stored) }); next == Failed {
+		if t.set(func() { t.report.State, t.report.Err = next, why }); next == Failed {
 			return
 		}
 		select {
@@ -223,11 +283,10 @@ func (t *Task) set(change func()) {
 func (t *Task) Report() Report {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.report
+	report := t.report
+	report.Disk = t.space.Size()
+	return report
 }
-
-// DiskSize estimates the bytes that the task's state takes on disk.
-func (t *Task) DiskSize() int64 { return t.space.Size() }
 
 // Forget removes what a stopped task left in Kafka: its consumer group.
 func (t *Task) Forget(ctx context.Context) error {

@@ -23,11 +23,17 @@ type Client interface {
 	Progress(Status) error
 }
 
+// A Table is the state of a persistent query, wherever that is.
+type Table interface {
+	// Find visits what operator.FindEntries would.
+	Find(ctx context.Context, lookup *plan.Lookup, visit func(key, entry []byte) error) error
+}
+
 // A transient is one run of a query that answers a client.
 type transient struct {
 	runtime  *Runtime
 	plan     *plan.Query
-	tables   map[*plan.Scan]*Task
+	tables   map[*plan.Scan]Table
 	client   Client
 	shared   operator.Context
 	pipeline *operator.Pipeline
@@ -38,8 +44,8 @@ type transient struct {
 }
 
 // Run answers a query. Unless that fails, its last word to the client is its
-// progress. Each scan that looks in state needs the task that keeps it.
-func (r *Runtime) Run(ctx context.Context, q *plan.Query, tables map[*plan.Scan]*Task, client Client) (err error) {
+// progress. Each scan that looks in state needs its table.
+func (r *Runtime) Run(ctx context.Context, q *plan.Query, tables map[*plan.Scan]Table, client Client) (err error) {
 	memory := r.newAccount()
 	defer memory.close()
 	t := &transient{runtime: r, plan: q, tables: tables, client: client}
@@ -120,9 +126,7 @@ func (t *transient) read(ctx context.Context, in *operator.Input, s *snapshot) (
 	case in.Scan == nil:
 		return in.Push(&operator.Row{Time: -1, At: operator.Nowhere})
 	case in.Scan.Lookup != nil:
-		return t.tables[in.Scan].read(func(c *state.Cursor) error {
-			return operator.ReadTable(&t.shared, c, in.Scan, cancellable{in, ctx})
-		})
+		return t.tables[in.Scan].Find(ctx, in.Scan.Lookup, operator.ReadEntries(&t.shared, in.Scan, in))
 	}
 	f := t.runtime.newFeed(ctx, t.plan, t.pipeline, t.shared.Tally, in)
 	defer f.close()
@@ -140,26 +144,13 @@ func (t *transient) step(tick <-chan time.Time) (took bool, err error) {
 	case b := <-t.feed.inbox:
 		return true, t.feed.take(b)
 	case <-tick:
-		if err := t.pipeline.Flush(t.feed.clock()); err != nil {
+		if err := t.pipeline.Flush(t.feed.closing()); err != nil {
 			return false, err
 		}
 		return false, t.client.Progress(t.progress())
 	case <-t.feed.ctx.Done():
 		return false, t.feed.ctx.Err()
 	}
-}
-
-// cancellable stops a long scan of state when its client has gone.
-type cancellable struct {
-	operator.Stage
-	ctx context.Context
-}
-
-func (c cancellable) Push(row *operator.Row) error {
-	if err := c.ctx.Err(); err != nil {
-		return err
-	}
-	return c.Stage.Push(row)
 }
 
 func (t *transient) progress() Status {
@@ -215,7 +206,7 @@ func (t *transient) push(ctx context.Context) error {
 		var took bool
 		// While it is behind, merging more updates is worth more than showing each.
 		if took, err = t.step(tick); took && err == nil && f.caughtUp() && len(f.inbox) == 0 {
-			err = t.pipeline.Flush(f.clock())
+			err = t.pipeline.Flush(f.closing())
 		}
 	}
 	if errors.Is(err, operator.ErrDone) {

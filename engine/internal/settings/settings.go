@@ -32,6 +32,7 @@ const (
 	Substitution   = "ksql.variable.substitution.enable"
 	IdleTimeout    = "tumble.idle.timeout"
 	PullWait       = "tumble.pull.wait"
+	Shards         = "tumble.shards"
 	Sink           = "tumble.sink"
 	TimeZone       = "tumble.timezone"
 )
@@ -58,6 +59,7 @@ var Properties = []Property{
 	{Substitution, "true", "Whether ${name} stands for a variable that DEFINE made.", oneOf("true", "false")},
 	{IdleTimeout, "10s", "How long a partition with nothing to read holds windows open: a length such as 500ms or 2m, or never.", timeout},
 	{PullWait, "true", "Whether a pull query first waits until its table has caught up.", oneOf("true", "false")},
+	{Shards, "", "In a cluster, the most nodes that can share a new persistent query. Unset, as many as its widest source has partitions, up to 32.", shards},
 	{Sink, "topic", "With none, CREATE TABLE ... AS SELECT keeps its table only in the data folder, and writes nothing to Kafka.", oneOf("topic", "none")},
 	{TimeZone, "UTC", "The zone in which times are shown, and of time literals that name none.", zone},
 }
@@ -175,6 +177,17 @@ func count(text string) (string, error) {
 		return "", fmt.Errorf("must be a whole number, 0 or more, not '%s'", text)
 	}
 	return strconv.FormatUint(n, 10), nil
+}
+
+// MaxShards bounds the tasks of a query's stage, each of which sends to every task of the next.
+const MaxShards = 256
+
+func shards(text string) (string, error) {
+	n, err := strconv.Atoi(strings.TrimSpace(text))
+	if err != nil || n < 1 || n > MaxShards {
+		return "", fmt.Errorf("must be a whole number from 1 to %d, not '%s'", MaxShards, text)
+	}
+	return strconv.Itoa(n), nil
 }
 
 func timeout(text string) (string, error) {

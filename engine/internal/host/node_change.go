@@ -1,0 +1,149 @@
+package host
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/query"
+)
+
+const (
+	// settleWait is how long a statement waits for the queries that it starts to be running.
+	settleWait = 3 * time.Second
+	// tidyWait is how long it may take over what it has to do once it counts, whether or not its client waits.
+	tidyWait = time.Minute
+)
+
+var notInTopicNames = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
+
+// Prepare lays a new query out, and creates its internal topics.
+func (n *Node) Prepare(ctx context.Context, stored *catalog.Query, q *plan.Query) (notices []string, err error) {
+	id := notInTopicNames.ReplaceAllString(stored.ID, "_")
+	name := fmt.Sprintf("%s-%.100s-%s", n.group, id, strings.ToLower(rand.Text()[:8]))
+	if stored.Spread, notices, err = n.runtime.Spread(ctx, name, stored, q); err != nil {
+		return nil, err
+	}
+	var creating errgroup.Group
+	for _, spec := range query.InternalTopics(stored.Spread) {
+		creating.Go(func() error { return n.createTopic(ctx, spec) })
+	}
+	if err := creating.Wait(); err != nil {
+		_ = n.deleteTopics(context.WithoutCancel(ctx), stored) // what is left is empty
+		return nil, err
+	}
+	return notices, nil
+}
+
+// Commit makes a change on every node.
+func (n *Node) Commit(ctx context.Context, base *catalog.Catalog, change catalog.Change) error {
+	// A query that takes another's place waits until that has been fenced.
+	held := change.Stop != nil && change.Start != nil
+	if held {
+		change.Start = []*catalog.Query{withPause(change.Start[0], true)}
+	}
+	err := n.propose(ctx, base, change)
+	lasting, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyWait)
+	defer cancel()
+	for _, stored := range change.Start {
+		if errors.Is(err, ErrOvertaken) && stored.Space == base.Next && stored.Spread != nil {
+			_ = n.deleteTopics(lasting, stored) // what is left is empty
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if err := n.retire(lasting, base, change); err != nil {
+		return fmt.Errorf("the statement has taken effect, but could not clear up after the query that it stopped: %w", err)
+	}
+	if held {
+		if err := n.release(lasting, change.SQL, change.Start[0].ID); err != nil {
+			return fmt.Errorf("query %s has been made, but is paused: %w", change.Start[0].ID, err)
+		}
+	}
+	n.settle(ctx, change.Start)
+	return nil
+}
+
+func withPause(stored *catalog.Query, paused bool) *catalog.Query {
+	changed := *stored
+	changed.Paused = paused
+	return &changed
+}
+
+// retire fences the tasks of each query that a change has stopped or replaced, since a node may be slow to
+// hear of it. It deletes the topics of those that have gone.
+func (n *Node) retire(ctx context.Context, base *catalog.Catalog, change catalog.Change) error {
+	for _, old := range base.All() {
+		gone := slices.Contains(change.Stop, old.ID)
+		replaced := slices.ContainsFunc(change.Start, func(q *catalog.Query) bool { return q.ID == old.ID })
+		if (gone || replaced) && !old.Paused {
+			if err := n.fence(ctx, old.Spread); err != nil {
+				return err
+			}
+		}
+		if gone {
+			if err := n.deleteTopics(ctx, old); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (n *Node) fence(ctx context.Context, s *catalog.Spread) error {
+	var fencing errgroup.Group
+	fencing.SetLimit(8)
+	for number := range s.Stages * s.Shards {
+		fencing.Go(func() error { return n.runtime.Kafka.Fence(ctx, query.TransactionalID(s, number)) })
+	}
+	return fencing.Wait()
+}
+
+func (n *Node) deleteTopics(ctx context.Context, stored *catalog.Query) (err error) {
+	for _, spec := range query.InternalTopics(stored.Spread) {
+		if failed := n.runtime.Kafka.DeleteTopic(ctx, spec.Name); !errors.Is(failed, kafka.ErrNoTopic) {
+			err = errors.Join(err, failed)
+		}
+	}
+	return err
+}
+
+// release resumes a query that Commit held.
+func (n *Node) release(ctx context.Context, sql, id string) error {
+	for {
+		c := n.Catalog()
+		if c.Queries[id] == nil {
+			return nil
+		}
+		if err := n.propose(ctx, c, catalog.Change{SQL: sql, Start: []*catalog.Query{withPause(c.Queries[id], false)}}); !errors.Is(err, ErrOvertaken) {
+			return err
+		}
+	}
+}
+
+// settle gives new tasks a moment to start, so that the next statement does not find them restoring.
+func (n *Node) settle(ctx context.Context, started []*catalog.Query) {
+	ctx, cancel := context.WithTimeout(ctx, settleWait)
+	defer cancel()
+	for _, stored := range started {
+		for ctx.Err() == nil && n.Reports(ctx, stored)[stored.ID].State == query.Restoring {
+			pause(ctx, 10*time.Millisecond)
+		}
+	}
+}
+
+// Owns reports whether the cluster needs a topic for itself.
+func (n *Node) Owns(topic string) bool {
+	return topic == n.commandTopic() || slices.ContainsFunc(n.Catalog().All(), func(q *catalog.Query) bool { return strings.HasPrefix(topic, q.Spread.Name) })
+}

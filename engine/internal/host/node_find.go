@@ -1,0 +1,218 @@
+package host
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"slices"
+
+	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/operator"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/query"
+)
+
+// A findCall asks a node for the entries that a lookup finds in some of its shards.
+type findCall struct {
+	Catalog uint32       `json:"catalog"`
+	Query   string       `json:"query"`
+	Spread  string       `json:"spread"`
+	Shards  []int        `json:"shards"`
+	Lookup  *plan.Lookup `json:"lookup"`
+}
+
+// The answer is pairs of byte strings, each after its length: a key and its entry. The last pair has
+// no key, and one of these and then any error's text, so an answer that is cut short is never taken for whole.
+const (
+	foundAll = iota
+	foundUnavailable
+	foundError
+)
+
+// A finder visits entries in order of key.
+type finder func(visit func(key, entry []byte) error) error
+
+// A table is the state of a query, over all its shards.
+type table struct {
+	node   *Node
+	stored *catalog.Query
+}
+
+// Table returns a query's state, wherever it is.
+func (n *Node) Table(stored *catalog.Query) query.Table { return table{n, stored} }
+
+// Find asks the owners of the shards that a lookup may touch. It visits nothing unless all have begun to answer.
+func (t table) Find(ctx context.Context, lookup *plan.Lookup, visit func(key, entry []byte) error) error {
+	n, spread := t.node, t.stored.Spread
+	v, err := n.look()
+	if err != nil {
+		return err
+	}
+	owners, byNode := v.owners(spread), map[string][]int{}
+	for _, shard := range shardsOf(spread, lookup) {
+		byNode[owners[shard]] = append(byNode[owners[shard]], shard)
+	}
+	var finders []finder
+	for node, shards := range byNode {
+		call := &findCall{n.Catalog().Next, t.stored.ID, spread.Name, shards, lookup}
+		finders = append(finders, func(visit func(key, entry []byte) error) error {
+			if node == n.config.URL {
+				return n.findHere(ctx, call, visit)
+			}
+			return n.findAt(ctx, node, call, visit)
+		})
+	}
+	return merge(finders, visit)
+}
+
+func shardsOf(s *catalog.Spread, lookup *plan.Lookup) (shards []int) {
+	if !s.ByKey || slices.ContainsFunc(lookup.Ranges, func(r plan.KeyRange) bool { return !r.Whole }) {
+		for shard := range s.Shards {
+			shards = append(shards, shard)
+		}
+		return shards
+	}
+	for _, keys := range lookup.Ranges {
+		shards = append(shards, operator.ShardOf(keys.From, s.Shards))
+	}
+	slices.Sort(shards)
+	return slices.Compact(shards)
+}
+
+// merge visits what some finders find, in order of key. It stops at the first that fails.
+func merge(finders []finder, visit func(key, entry []byte) error) error {
+	if len(finders) == 1 {
+		return finders[0](visit)
+	}
+	type head struct {
+		key, entry []byte
+		next       func() (key, entry []byte, ok bool)
+	}
+	var failed error
+	heads := operator.Heap[head]{Less: func(a, b head) bool { return bytes.Compare(a.key, b.key) < 0 }}
+	for _, find := range finders {
+		next, stop := iter.Pull2(func(yield func(key, entry []byte) bool) {
+			failed = errors.Join(failed, find(func(key, entry []byte) error {
+				if !yield(key, entry) {
+					return operator.ErrDone
+				}
+				return nil
+			}))
+		})
+		defer stop()
+		if key, entry, ok := next(); ok {
+			heads.Push(head{key, entry, next})
+		} else if failed != nil {
+			return failed
+		}
+	}
+	for failed == nil && len(heads.Items) > 0 {
+		h, more := &heads.Items[0], false
+		if err := visit(h.key, h.entry); err != nil {
+			return err
+		}
+		if h.key, h.entry, more = h.next(); more {
+			heads.Fix()
+		} else {
+			heads.Pop()
+		}
+	}
+	return failed
+}
+
+func (n *Node) findHere(ctx context.Context, call *findCall, visit func(key, entry []byte) error) error {
+	stored := n.Catalog().Queries[call.Query]
+	if stored == nil || stored.Spread.Name != call.Spread {
+		return fmt.Errorf("query %s has just been stopped: %w", call.Query, query.ErrUnavailable)
+	}
+	v, err := n.look()
+	if err != nil {
+		return err
+	}
+	var finders []finder
+	for _, shard := range call.Shards {
+		n.mu.Lock()
+		p := n.parts[partKey{call.Spread, stored.Spread.Stages - 1, shard}]
+		n.mu.Unlock()
+		if p == nil || n.check(v, stored, shard) != nil {
+			return errMoving(stored, shard)
+		}
+		finders = append(finders, func(visit func(key, entry []byte) error) error { return p.Find(ctx, call.Lookup, visit) })
+	}
+	return merge(finders, visit)
+}
+
+func (n *Node) serveFind(w http.ResponseWriter, r *http.Request) {
+	call := &findCall{Lookup: new(plan.Lookup)}
+	if !readCall(w, r, call) {
+		return
+	}
+	var pair []byte
+	write := func(key, entry []byte) error {
+		pair = append(binary.AppendUvarint(pair[:0], uint64(len(key))), key...)
+		pair = append(binary.AppendUvarint(pair, uint64(len(entry))), entry...)
+		_, err := w.Write(pair)
+		return err
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	err := n.catchUp(r.Context(), call.Catalog)
+	if err == nil && call.Lookup != nil {
+		err = n.findHere(r.Context(), call, write)
+	}
+	end := []byte{foundAll}
+	if err != nil {
+		if end = append([]byte{foundError}, err.Error()...); errors.Is(err, query.ErrUnavailable) {
+			end[0] = foundUnavailable
+		}
+	}
+	_ = write(nil, end) // the caller has gone
+}
+
+// An unavailable is another node's query.ErrUnavailable, in its words.
+type unavailable string
+
+func (u unavailable) Error() string { return string(u) }
+func (unavailable) Unwrap() error   { return query.ErrUnavailable }
+
+func (n *Node) findAt(ctx context.Context, node string, call *findCall, visit func(key, entry []byte) error) error {
+	body, err := n.peers.call(ctx, node, findPath, call)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = body.Close() }()
+	answer := bufio.NewReader(body)
+	var pair [2][]byte
+	for {
+		for i := range pair {
+			size, err := binary.ReadUvarint(answer)
+			if err == nil && size <= maxCallBytes {
+				pair[i] = slices.Grow(pair[i][:0], int(size))[:size]
+				_, err = io.ReadFull(answer, pair[i])
+			}
+			if errors.Is(err, query.ErrUnavailable) {
+				return err
+			} else if err != nil || size > maxCallBytes || i == 1 && size == 0 {
+				return fmt.Errorf("the answer of node %s was cut short: %w", node, query.ErrUnavailable)
+			}
+		}
+		switch key, entry := pair[0], pair[1]; {
+		case len(key) > 0:
+			if err := visit(key, entry); err != nil {
+				return err
+			}
+		case entry[0] == foundAll:
+			_, _ = answer.Discard(1) // to its end, so that the connection can be used again
+			return nil
+		case entry[0] == foundUnavailable:
+			return unavailable(entry[1:])
+		default:
+			return fmt.Errorf("on node %s: %s", node, entry[1:])
+		}
+	}
+}

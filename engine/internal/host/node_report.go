@@ -1,0 +1,150 @@
+package host
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/query"
+)
+
+// severity orders states. A query is in the worst of its tasks'.
+var severity = []string{query.Paused, query.Running, query.Restoring, query.Retrying, query.Failed}
+
+// tasksOf returns, for each of a query's shards, what its owner said of each stage.
+func (s *survey) tasksOf(stored *catalog.Query) [][]taskReport {
+	owners := s.view.owners(stored.Spread)
+	shards := make([][]taskReport, len(owners))
+	for shard, owner := range owners {
+		unheard := taskReport{Query: stored.ID, Shard: shard, State: query.Restoring}
+		unheard.Waiting = errMoving(stored, shard).Error()
+		if fault := cmp.Or(s.faults[owner], s.adrift); fault != nil {
+			unheard.State, unheard.Err = query.Retrying, fault.Error()
+		}
+		for unheard.Stage = range stored.Spread.Stages {
+			shards[shard] = append(shards[shard], unheard)
+		}
+	}
+	for node, tasks := range s.tasks {
+		for _, t := range tasks {
+			if t.Query == stored.ID && uint(t.Shard) < uint(len(owners)) && uint(t.Stage) < uint(stored.Spread.Stages) && owners[t.Shard] == node {
+				shards[t.Shard][t.Stage] = t
+			}
+		}
+	}
+	return shards
+}
+
+// report sums up a query's tasks.
+func (s *survey) report(stored *catalog.Query) query.Report {
+	r, byNode := query.Report{State: query.Paused}, map[string][]string{}
+	var unread, unprocessed int64
+	for shard, stages := range s.tasksOf(stored) {
+		for _, t := range stages {
+			if t.State == query.Restoring && t.Total > 0 {
+				t.Waiting = fmt.Sprintf("shard %d of %s is restoring (%d%%)", shard, stored.Sink.Name, 100*t.Done/t.Total)
+			}
+			if slices.Index(severity, t.State) > slices.Index(severity, r.State) {
+				if r.State, r.Waiting, r.Err = t.State, "", nil; t.Err != "" {
+					r.Err = errors.New(t.Err)
+				}
+			}
+			if t.State == r.State {
+				r.Waiting = cmp.Or(r.Waiting, t.Waiting)
+			}
+			if t.Stage == 0 {
+				unread += t.Lag
+			}
+			r.Merge(&t.Tally)
+			unprocessed, r.Checkpoint, r.Memory, r.Disk = max(unprocessed, t.Lag), max(r.Checkpoint, t.Checkpoint), r.Memory+t.Memory, r.Disk+t.Disk
+		}
+		owner := s.view.owners(stored.Spread)[shard]
+		byNode[owner] = append(byNode[owner], strconv.Itoa(shard)+restoring(stages))
+	}
+	var nodes []string
+	for _, node := range slices.Sorted(maps.Keys(byNode)) {
+		nodes = append(nodes, hostOf(node)+": "+strings.Join(byNode[node], ", "))
+	}
+	r.Lag, r.Nodes = max(unread, unprocessed), strings.Join(nodes, "; ")
+	return r
+}
+
+// restoring says how far a shard has come, if it is restoring.
+func restoring(stages []taskReport) string {
+	var done, total int64
+	for _, t := range stages {
+		if t.State == query.Restoring {
+			done, total = done+t.Done, total+max(t.Total, 1)
+		}
+	}
+	if total == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (restoring, %d%%)", 100*done/total)
+}
+
+// hostOf returns the HOST:PORT by which ksqlDB's clients know a node.
+func hostOf(node string) string {
+	_, host, _ := strings.Cut(node, "://")
+	return host
+}
+
+// progress returns the offsets that a query's slowest task has left to a target.
+func (s *survey) progress(stored *catalog.Query) (left int64, reached bool) {
+	reached = true
+	for _, t := range slices.Concat(s.tasksOf(stored)...) {
+		left, reached = max(left, t.Left), reached && t.Reached && t.State == query.Running
+	}
+	return left, reached
+}
+
+// fault returns why some node was not heard, if one was not.
+func (s *survey) fault() error {
+	for _, node := range s.view.Names {
+		if err := s.faults[node]; err != nil {
+			return err
+		}
+	}
+	return s.adrift
+}
+
+type object = map[string]any
+
+// serveStatus answers as ksqlDB's /clusterStatus does, and lists each node's tasks too.
+func (n *Node) serveStatus(w http.ResponseWriter, r *http.Request) {
+	queries := n.Catalog().All()
+	s, now, hosts := n.survey(r.Context(), nil, queries, true), time.Now().UnixMilli(), object{}
+	for _, node := range s.view.Names {
+		active, tasks := object{}, []object{}
+		for _, stored := range queries {
+			var partitions []object
+			for shard, stages := range s.tasksOf(stored) {
+				if s.view.owners(stored.Spread)[shard] != node {
+					continue
+				}
+				partitions = append(partitions, object{"topic": query.InternalTopics(stored.Spread)[1].Name, "partition": shard})
+				for _, t := range stages {
+					tasks = append(tasks, object{
+						"query": t.Query, "stage": t.Stage, "shard": shard, "state": t.State, "lag": t.Lag,
+						"restored": t.Done, "toRestore": t.Total, "note": cmp.Or(t.Err, t.Waiting),
+					})
+				}
+			}
+			if partitions != nil {
+				active[stored.ID] = object{"activeStores": []string{stored.Sink.Name}, "activePartitions": partitions, "standByStores": []string{}, "standByPartitions": []object{}}
+			}
+		}
+		hosts[hostOf(node)] = object{
+			"hostAlive": s.faults[node] == nil, "lastStatusUpdateMs": now, "activeStandbyPerQuery": active,
+			"hostStoreLags": object{"stateStoreLags": object{}, "updateTimeMs": now}, "tasks": tasks,
+		}
+	}
+	reply(w, object{"clusterStatus": hosts})
+}

@@ -1,0 +1,233 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"sync"
+	"time"
+
+	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/query"
+)
+
+const (
+	// reachWait is how long a node holds a survey for its tasks to reach a target.
+	reachWait = 200 * time.Millisecond
+	// glanceAge is that at which a report is fetched again, for the next to glance at.
+	glanceAge = time.Second
+)
+
+// A surveyCall asks a node how its tasks of some queries are doing. With a
+// target, for one query, they commit as soon as they have reached it.
+type surveyCall struct {
+	Catalog uint32          `json:"catalog"`
+	Queries []string        `json:"queries"`
+	Target  [][]kafka.Range `json:"target,omitempty"`
+}
+
+// A taskReport is a query.Report for one task, as nodes send it.
+type taskReport struct {
+	query.Status
+	Query      string        `json:"query"`
+	Stage      int           `json:"stage"`
+	Shard      int           `json:"shard"`
+	State      string        `json:"state"`
+	Err        string        `json:"error,omitempty"`
+	Checkpoint time.Duration `json:"checkpoint"`
+	Memory     int           `json:"memory"`
+	Disk       int64         `json:"disk"`
+	// Left counts the offsets to the target.
+	Left    int64 `json:"left"`
+	Reached bool  `json:"reached"`
+}
+
+// A survey is what each node in a view said, or why it did not.
+type survey struct {
+	view   *view
+	tasks  map[string][]taskReport
+	faults map[string]error
+	// adrift is set if this node's view may be out of date.
+	adrift error
+}
+
+func (n *Node) surveyHere(ctx context.Context, call *surveyCall) (reports []taskReport) {
+	ctx, cancel := context.WithTimeout(ctx, reachWait)
+	defer cancel()
+	var mu sync.Mutex
+	var asking sync.WaitGroup
+	for _, id := range call.Queries {
+		for key, p := range n.partsOf(id) {
+			asking.Go(func() {
+				t := taskReport{Query: id, Stage: key.stage, Shard: key.shard}
+				if len(call.Target) == len(p.stored.Inputs) {
+					t.Left, t.Reached = p.Reach(ctx, call.Target)
+				}
+				r := p.Report()
+				if t.Status, t.State, t.Checkpoint, t.Memory, t.Disk = r.Status, r.State, r.Checkpoint, r.Memory, r.Disk; r.Err != nil {
+					t.Err = r.Err.Error()
+				}
+				if t.State == query.Paused && !p.stored.Paused { // it is about to start again
+					t.State = query.Restoring
+				}
+				mu.Lock()
+				defer mu.Unlock()
+				reports = append(reports, t)
+			})
+		}
+	}
+	asking.Wait()
+	return reports
+}
+
+func (n *Node) serveSurvey(w http.ResponseWriter, r *http.Request) {
+	var call surveyCall
+	var reports []taskReport
+	if !readCall(w, r, &call) {
+		return
+	}
+	if n.catchUp(r.Context(), call.Catalog) == nil {
+		reports = n.surveyHere(r.Context(), &call)
+	}
+	reply(w, reports)
+}
+
+func (n *Node) surveyAt(ctx context.Context, node string, call *surveyCall) (reports []taskReport, err error) {
+	if node == n.config.URL {
+		return n.surveyHere(ctx, call), nil
+	}
+	body, err := n.peers.call(ctx, node, surveyPath, call)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = body.Close() }()
+	text, err := io.ReadAll(io.LimitReader(body, maxCallBytes))
+	if err == nil && json.Unmarshal(text, &reports) != nil {
+		return nil, fmt.Errorf("%s does not answer as a node of this cluster", node)
+	}
+	return reports, err
+}
+
+// survey asks the nodes that run some queries, or every node, all at once.
+func (n *Node) survey(ctx context.Context, target [][]kafka.Range, queries []*catalog.Query, everyNode bool) *survey {
+	s := &survey{tasks: map[string][]taskReport{}, faults: map[string]error{}}
+	s.view, s.adrift = n.look()
+	call, asked := &surveyCall{Catalog: n.Catalog().Next, Target: target}, map[string]bool{}
+	for _, stored := range queries {
+		call.Queries = append(call.Queries, stored.ID)
+		for _, owner := range s.view.owners(stored.Spread) {
+			asked[owner] = true
+		}
+	}
+	var mu sync.Mutex
+	var asking sync.WaitGroup
+	for _, node := range s.view.Names {
+		if !asked[node] && !everyNode {
+			continue
+		}
+		asking.Go(func() {
+			reports, err := n.surveyAt(ctx, node, call)
+			mu.Lock()
+			defer mu.Unlock()
+			s.tasks[node], s.faults[node] = reports, err
+		})
+	}
+	asking.Wait()
+	return s
+}
+
+// Reports asks the nodes that run some queries.
+func (n *Node) Reports(ctx context.Context, queries ...*catalog.Query) map[string]query.Report {
+	s, c, reports := n.survey(ctx, nil, queries, false), n.Catalog(), map[string]query.Report{}
+	for _, stored := range queries {
+		if latest := c.Queries[stored.ID]; latest != nil && latest.Spread.Name == stored.Spread.Name {
+			reports[stored.ID] = s.report(latest)
+		}
+	}
+	return reports
+}
+
+// A glance is the last report of a query that was fetched for Glance.
+type glance struct {
+	report query.Report
+	// due is when to fetch it again.
+	due time.Time
+}
+
+// Glance returns a query's report without waiting for another node.
+func (n *Node) Glance(stored *catalog.Query) query.Report {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	g := cmp.Or(n.glances[stored.ID], new(glance))
+	if n.glances[stored.ID] = g; time.Now().After(g.due) && n.life.Err() == nil {
+		g.due = time.Now().Add(usualTimeout)
+		n.running.Go(func() {
+			report := n.Reports(n.life, stored)[stored.ID]
+			n.mu.Lock()
+			defer n.mu.Unlock()
+			g.report, g.due = report, time.Now().Add(glanceAge)
+		})
+	}
+	// What passes by itself may be long over. If it is not, and matters, the lookup says so.
+	report := g.report
+	if report.Waiting = ""; report.State != query.Failed {
+		report.State, report.Err = query.Running, nil
+	}
+	if stored.Paused {
+		report.State = query.Paused
+	}
+	return report
+}
+
+// Await returns once every task of a query has committed all that its sources hold now.
+func (n *Node) Await(ctx context.Context, stored *catalog.Query, progress func(query.Status) error) (report query.Report, err error) {
+	var target [][]kafka.Range
+	var held string
+	var total int64
+	for heard, shown := time.Now(), time.Now(); ; pause(ctx, time.Millisecond+time.Since(heard)/50) {
+		if stored = n.Catalog().Queries[stored.ID]; stored == nil {
+			return query.Report{}, nil
+		}
+		s := n.survey(ctx, target, []*catalog.Query{stored}, false)
+		report = s.report(stored)
+		left, reached := s.progress(stored)
+		switch fault := s.fault(); {
+		case ctx.Err() != nil:
+			return report, ctx.Err()
+		case report.State == query.Failed, report.State == query.Paused:
+			return report, nil
+		case reached:
+			report.Waiting = cmp.Or(report.Waiting, held)
+			return report, nil
+		case fault == nil:
+			heard = time.Now()
+		// By then the group would have gone on without a node that had died.
+		case !errors.Is(fault, query.ErrUnavailable), time.Since(heard) > 3*n.config.Timeout:
+			return report, fault
+		}
+		if target == nil && !stored.Paused {
+			target, held, err = n.runtime.Target(ctx, stored)
+		}
+		if total = max(total, left); err == nil && time.Since(shown) >= reachWait {
+			shown, err = time.Now(), progress(query.Status{Done: total - left, Total: total, Waiting: waitingFor(stored, report)})
+		}
+		if err != nil {
+			return report, err
+		}
+	}
+}
+
+func waitingFor(stored *catalog.Query, r query.Report) string {
+	switch {
+	case r.Err != nil:
+		return fmt.Sprintf("query %s is retrying: %v", stored.ID, r.Err)
+	case r.State == query.Restoring:
+		return r.Waiting
+	}
+	return stored.Sink.Name + " is catching up"
+}

@@ -1,0 +1,160 @@
+package host
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+	"sync/atomic"
+
+	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/query"
+)
+
+// solo is the Host of one machine. The store's log is its catalog.
+type solo struct {
+	runtime *query.Runtime
+	catalog atomic.Pointer[catalog.Catalog]
+
+	mu    sync.Mutex
+	tasks map[string]*query.Task
+}
+
+// Solo reads the catalog in a runtime's store, and starts its queries.
+func Solo(runtime *query.Runtime) (Host, error) {
+	entries, err := runtime.Store.Log()
+	changes := make([]catalog.Change, len(entries))
+	for i := 0; err == nil && i < len(entries); i++ {
+		err = json.Unmarshal(entries[i], &changes[i])
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the catalog: %w", err)
+	}
+	s := &solo{runtime: runtime, tasks: map[string]*query.Task{}}
+	s.catalog.Store(new(catalog.Catalog).With(changes...))
+	if err := s.prune(); err != nil {
+		return nil, err
+	}
+	for _, stored := range s.Catalog().All() {
+		s.start(stored, false)
+	}
+	return s, nil
+}
+
+func (s *solo) Catalog() *catalog.Catalog  { return s.catalog.Load() }
+func (s *solo) Sync(context.Context) error { return nil }
+
+func (s *solo) Prepare(ctx context.Context, stored *catalog.Query, q *plan.Query) ([]string, error) {
+	return s.runtime.Prepare(ctx, stored, q)
+}
+
+func (s *solo) Commit(ctx context.Context, base *catalog.Catalog, change catalog.Change) error {
+	entry, err := json.Marshal(change)
+	if err != nil {
+		return err
+	}
+	if err := s.runtime.Store.Append(base.Next, entry); err != nil {
+		return err
+	}
+	var stopped []*query.Task
+	for _, id := range change.Stop {
+		stopped = append(stopped, s.task(id))
+		s.task(id).Stop()
+	}
+	// Whoever finds a query in the catalog must find its task.
+	for _, stored := range change.Start {
+		s.start(stored, change.Put == nil)
+	}
+	s.catalog.Store(base.With(change))
+	if change.Stop == nil {
+		return nil
+	}
+	for i, id := range change.Stop {
+		_ = stopped[i].Forget(ctx) // Kafka expires an idle group by itself
+		s.mu.Lock()
+		delete(s.tasks, id)
+		s.mu.Unlock()
+	}
+	return s.prune()
+}
+
+// start runs a stored query, in place of the one with its ID, unless it is paused.
+// To resume one that has reported lost records is to go on without them.
+func (s *solo) start(stored *catalog.Query, resumed bool) {
+	task := s.task(stored.ID)
+	if task == nil {
+		task = s.runtime.Open(stored)
+		s.mu.Lock()
+		s.tasks[stored.ID] = task
+		s.mu.Unlock()
+	}
+	acceptLoss := resumed && query.Lost(task.Report().Err)
+	if task.Stop(); !stored.Paused {
+		task.Start(stored, acceptLoss)
+	}
+}
+
+func (s *solo) task(id string) *query.Task {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.tasks[id]
+}
+
+// prune removes the state of queries that are not in the catalog.
+func (s *solo) prune() error {
+	wanted := spacesOf(s.Catalog())
+	return s.runtime.Store.Prune(func(space uint32) bool { return wanted[space] })
+}
+
+func spacesOf(c *catalog.Catalog) map[uint32]bool {
+	spaces := map[uint32]bool{}
+	for _, stored := range c.Queries {
+		spaces[stored.Space] = true
+	}
+	return spaces
+}
+
+func (s *solo) Reports(_ context.Context, queries ...*catalog.Query) map[string]query.Report {
+	reports := map[string]query.Report{}
+	for _, stored := range queries {
+		if task := s.task(stored.ID); task != nil {
+			reports[stored.ID] = task.Report()
+		}
+	}
+	return reports
+}
+
+func (s *solo) Glance(stored *catalog.Query) (report query.Report) {
+	if task := s.task(stored.ID); task != nil {
+		report = task.Report()
+	}
+	return report
+}
+
+func (s *solo) Await(ctx context.Context, stored *catalog.Query, progress func(query.Status) error) (report query.Report, err error) {
+	task := s.task(stored.ID)
+	if task == nil {
+		return report, nil
+	}
+	held, err := task.Await(ctx, progress)
+	report = task.Report()
+	report.Waiting = cmp.Or(report.Waiting, held)
+	return report, err
+}
+
+func (s *solo) Table(stored *catalog.Query) query.Table {
+	if task := s.task(stored.ID); task != nil {
+		return task
+	}
+	return nil
+}
+
+func (s *solo) Close() {
+	var stopping sync.WaitGroup
+	for _, task := range s.tasks {
+		stopping.Go(task.Stop)
+	}
+	stopping.Wait()
+}

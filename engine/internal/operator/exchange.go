@@ -1,0 +1,214 @@
+package operator
+
+import (
+	"fmt"
+
+	"tumble/engine/internal/function"
+	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/value"
+	"tumble/window"
+)
+
+// An Exchange ends a stage of a query that runs on a cluster. It packs rows, or
+// partial aggregates, into a parcel for each shard of the next stage.
+type Exchange struct {
+	// Clock is that of the last Flush.
+	Clock function.Position
+	// Stamp, if set, gives the clock that goes with each row.
+	Stamp func() function.Position
+
+	ctx     *Context
+	parcels [][]byte
+	size    int
+	// fold is set if the next stage takes partials.
+	fold *Fold
+	// unflushed holds, if the next stage must be flushed as this one is, where each parcel's last row begins.
+	unflushed map[int]int
+	key       []byte
+}
+
+// ShardOf returns the shard that has a key.
+func ShardOf(key []byte, shards int) int { return int(kafka.PartitionOf(key, shards)) }
+
+// BuildStage returns the stages of one task of a split query. The topic is the sink's, or nil.
+// The Sink is nil unless the task writes that topic.
+func BuildStage(ctx *Context, q *plan.Query, stage, shards int, topic Topic) (p *Pipeline, sink *Sink, err error) {
+	p, split := &Pipeline{ctx: ctx, follows: true}, q.Split()
+	var last Stage = Discard{}
+	if topic != nil {
+		if sink, err = NewSink(ctx, q.Sink, topic); err != nil {
+			return nil, nil, err
+		}
+		last = sink
+	}
+	if stage == split.Stages-1 {
+		switch {
+		case split.Tail != nil:
+			return p, sink, p.build(&plan.Flow{Steps: split.Tail}, last, false)
+		case q.Updates:
+			return p, sink, p.build(&split.Head, last, false)
+		}
+		return p, sink, p.build(new(plan.Flow), recordTaker{sink}, false)
+	}
+	x := &Exchange{ctx: ctx, parcels: make([][]byte, shards), Clock: function.Position{Clock: window.NoTime}}
+	if p.Exchange = x; stage == 0 && split.Routes != nil {
+		for i, scan := range q.Inputs() {
+			p.Inputs = append(p.Inputs, &Input{Scan: scan, Stage: router{x, i, split.Routes[scan]}})
+		}
+		return p, nil, nil
+	}
+	if split.Tail == nil {
+		return p, nil, p.build(&split.Head, &recordSender{Exchange: x, sink: sink}, false)
+	}
+	aggregate := split.Tail[0].(*plan.Aggregate)
+	if !aggregate.Folds() {
+		if aggregate.Eager && aggregate.OverTable {
+			x.unflushed = map[int]int{}
+		}
+		return p, nil, p.build(&split.Head, router{x, 0, plan.Route{Keys: aggregate.Keys}}, false)
+	}
+	x.fold = NewFold(ctx, aggregate)
+	x.fold.Into = NewPartial(aggregate)
+	if err = p.build(&split.Head, folder{x}, false); stage == 0 && err == nil {
+		p.Inputs[0].Fold = aggregate
+	}
+	return p, nil, err
+}
+
+// Flush packs the partial, and notes the clock.
+func (x *Exchange) Flush(clock function.Position) error {
+	x.Clock = clock
+	x.packPartial()
+	for shard, at := range x.unflushed {
+		x.parcels[shard][at] |= itemFlush
+	}
+	clear(x.unflushed)
+	return nil
+}
+
+// End does nothing, as a persistent query has no end.
+func (x *Exchange) End() error { return nil }
+
+// Size returns the bytes that have been packed.
+func (x *Exchange) Size() int { return x.size }
+
+// Take returns each shard's parcel, and starts anew. It must follow a Flush.
+func (x *Exchange) Take() [][]byte {
+	parcels := x.parcels
+	x.parcels, x.size = make([][]byte, len(parcels)), 0
+	return parcels
+}
+
+func (x *Exchange) send(shard, input int, row *Row) {
+	before := len(x.parcels[shard])
+	if x.unflushed != nil {
+		x.unflushed[shard] = before
+	}
+	x.parcels[shard] = packRow(x.parcels[shard], input, row, x.Stamp)
+	x.size += len(x.parcels[shard]) - before
+}
+
+func (x *Exchange) packPartial() {
+	if x.fold == nil {
+		return
+	}
+	p := x.fold.Into
+	for i := range p.panes {
+		group := p.key(i)
+		if x.fold.plan.Window != nil {
+			group = group[:len(group)-boundsSize]
+		}
+		parcel := &x.parcels[ShardOf(group, len(x.parcels))]
+		x.size -= len(*parcel)
+		*parcel = packPane(*parcel, p, i)
+		x.size += len(*parcel)
+	}
+	p.Reset()
+}
+
+// A router sends rows to the shards that their keys give.
+type router struct {
+	*Exchange
+	input int
+	plan.Route
+}
+
+func (r router) Push(row *Row) error {
+	r.ctx.Row, r.key = row.Values, r.key[:0]
+	matches := true
+	for i := range r.Keys {
+		key := r.Keys[i].Eval(&r.ctx.Env)
+		r.key, matches = value.AppendKey(r.key, key), matches && !key.IsNull()
+	}
+	r.ctx.Err = nil // the next stage works the keys out again, and counts it then
+	// A row that can match nothing is not copied, so that it is counted once.
+	if !r.All || !matches || len(r.key) > maxKey {
+		r.send(ShardOf(r.key, len(r.parcels)), r.input, row)
+		return nil
+	}
+	for shard := range r.parcels {
+		r.send(shard, r.input, row)
+	}
+	return nil
+}
+
+// A folder gathers rows and partials into the one partial that its Exchange sends.
+type folder struct{ *Exchange }
+
+func (f folder) Push(row *Row) error {
+	err := f.fold.Push(row)
+	f.packIfLarge()
+	return err
+}
+
+func (f folder) take(p *Partial) error {
+	f.fold.Into.merge(p)
+	f.packIfLarge()
+	return nil
+}
+
+func (f folder) packIfLarge() {
+	if f.fold.Into.len() >= pendingLimit {
+		f.packPartial()
+	}
+}
+
+// A recordSender makes each row's record, and sends it to the shard that writes its partition.
+type recordSender struct {
+	*Exchange
+	sink   *Sink
+	values [3]value.Value
+	out    Row
+}
+
+func (s *recordSender) Push(row *Row) error {
+	if err := s.sink.build(row); err != nil {
+		s.sink.skip(row, err)
+		return nil
+	}
+	record := &s.sink.record
+	s.values = [...]value.Value{value.Int(record.Partition), raw(record.Key, value.KindBytes), raw(record.Value, value.KindBytes)}
+	s.out = Row{Values: s.values[:], Time: record.Time, At: row.At, Headers: record.Headers}
+	s.send(int(record.Partition)%len(s.parcels), 0, &s.out)
+	return nil
+}
+
+// A recordTaker gives a Sink the records of recordSenders.
+type recordTaker struct{ *Sink }
+
+func (t recordTaker) Push(row *Row) error {
+	t.record = kafka.Outgoing{Partition: int32(row.Values[0].Int()), Time: row.Time, Headers: row.Headers}
+	if int(t.record.Partition) >= t.topic.Partitions() {
+		return fmt.Errorf("topic %s has gained partitions", t.plan.Source.Topic) // which the next run will see
+	}
+	for i, part := range []*[]byte{&t.record.Key, &t.record.Value} {
+		if v := row.Values[1+i]; !v.IsNull() {
+			*part = t.ctx.Copy(v.Bytes())
+		}
+	}
+	if err := t.keep(&t.record); err != nil {
+		t.skip(row, err)
+	}
+	return nil
+}

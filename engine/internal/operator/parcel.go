@@ -1,0 +1,216 @@
+package operator
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"tumble/engine/internal/function"
+	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/value"
+	"tumble/window"
+)
+
+// A parcel is either rows, or the groups of a partial. Each begins with a byte of
+// these flags. Parcels wait in a topic, so this is a stored format.
+const (
+	itemPane = 1 << iota
+	itemDeleted
+	itemRetract
+	itemNoKey
+	itemFlush   // the stage that sent it was flushed after it
+	itemStamped // it has its sender's clock
+)
+
+// AppendPosition appends what Reader.Position reads.
+func AppendPosition(dst []byte, p function.Position) []byte {
+	return appendNumbers(dst, p.Clock, int64(p.Partition), p.Offset)
+}
+
+func appendNumbers(dst []byte, numbers ...int64) []byte {
+	for _, n := range numbers {
+		dst = binary.AppendVarint(dst, n)
+	}
+	return dst
+}
+
+func appendBytes(dst, data []byte) []byte {
+	return append(binary.AppendVarint(dst, int64(len(data))), data...)
+}
+
+func flagIf(set bool, flag byte) byte {
+	if set {
+		return flag
+	}
+	return 0
+}
+
+func packRow(dst []byte, input int, row *Row, stamp func() function.Position) []byte {
+	dst = append(dst, flagIf(row.Deleted, itemDeleted)|flagIf(row.Retract, itemRetract)|flagIf(row.NoKey, itemNoKey)|flagIf(stamp != nil, itemStamped))
+	if stamp != nil {
+		dst = AppendPosition(dst, stamp())
+	}
+	dst = AppendPosition(dst, row.At)
+	dst = appendNumbers(dst, int64(input), row.At.Offset-row.ClockBy, row.At.Clock-row.Time, row.Start, row.End-row.Start, int64(len(row.Headers)))
+	for _, h := range row.Headers {
+		dst = value.Append(appendBytes(dst, h.Key), raw(h.Value, value.KindBytes))
+	}
+	return value.AppendRow(appendNumbers(dst, int64(len(row.Values))), row.Values)
+}
+
+func packPane(dst []byte, p *Partial, n int) []byte {
+	pane := &p.panes[n]
+	dst = AppendPosition(appendBytes(append(dst, itemPane), p.key(n)), pane.first)
+	dst = appendNumbers(dst, pane.time-pane.first.Clock, pane.rows)
+	for _, acc := range p.accs {
+		dst = acc.Append(dst, n)
+	}
+	return dst
+}
+
+// A Reader reads packed bytes. After the first fault it gives zeros.
+type Reader struct {
+	Rest []byte
+	Err  error
+}
+
+// Number reads what binary.AppendVarint wrote.
+func (r *Reader) Number() (n int64) {
+	if r.Err == nil {
+		n, r.Rest, r.Err = value.ReadVarint(r.Rest)
+	}
+	return n
+}
+
+// Count reads a number of things that are still to come, and take a byte each at least.
+func (r *Reader) Count() int {
+	n := r.Number()
+	if n < 0 || n > int64(len(r.Rest)) {
+		n, r.Err = 0, value.ErrDamaged
+	}
+	return int(n)
+}
+
+// Position reads what AppendPosition wrote.
+func (r *Reader) Position() function.Position {
+	return function.Position{Clock: r.Number(), Partition: int32(r.Number()), Offset: r.Number()}
+}
+
+func (r *Reader) bytes() (data []byte) {
+	n := r.Count()
+	data, r.Rest = r.Rest[:n:n], r.Rest[n:]
+	return data
+}
+
+func (r *Reader) values(a *value.Arena, into []value.Value) {
+	if r.Err == nil {
+		r.Rest, r.Err = value.ReadRow(a, r.Rest, into)
+	}
+}
+
+// An Item is the next thing in a parcel: a row, or all of a partial.
+type Item struct {
+	Row
+	// Clock is its sender's, if Stamped.
+	Clock   function.Position
+	Stamped bool
+
+	flags byte
+	input int
+	panes []byte
+}
+
+// Partial reports whether the item is a partial, which has no place among rows.
+func (i *Item) Partial() bool { return i.flags&itemPane != 0 }
+
+// An Unpacker gives a pipeline what the stage before it packed.
+type Unpacker struct {
+	ctx    *Context
+	inputs []*Input
+	// width is the least that a row needs. One that was sent before CREATE OR REPLACE may have less.
+	width   int
+	partial *Partial
+}
+
+// NewUnpacker returns an unpacker for a pipeline that BuildStage made.
+func NewUnpacker(q *plan.Query, p *Pipeline) *Unpacker {
+	u := &Unpacker{ctx: p.ctx, inputs: slices.Clone(p.Inputs)}
+	scans := q.Inputs()
+	slices.SortFunc(u.inputs, func(a, b *Input) int { return slices.Index(scans, a.Scan) - slices.Index(scans, b.Scan) })
+	if q.Scan != nil {
+		u.width = len(q.Scan.Used)
+	}
+	if a, ok := u.inputs[0].Stage.(*aggregate); ok {
+		u.partial = NewPartial(a.plan)
+	}
+	return u
+}
+
+// Next reads the item that a parcel begins with, and returns the rest.
+func (u *Unpacker) Next(parcel []byte, item *Item) (rest []byte, err error) {
+	item.flags, item.Stamped = parcel[0], parcel[0]&itemStamped != 0
+	if item.Partial() {
+		item.At, item.panes = function.Position{Clock: window.NoTime}, parcel
+		return nil, nil
+	}
+	r, row := Reader{Rest: parcel[1:]}, &item.Row
+	if item.Stamped {
+		item.Clock = r.Position()
+	}
+	*row = Row{Values: row.Values[:0], Deleted: item.flags&itemDeleted != 0, Retract: item.flags&itemRetract != 0, NoKey: item.flags&itemNoKey != 0}
+	row.At, item.input = r.Position(), int(r.Number())
+	row.ClockBy, row.Time, row.Start = row.At.Offset-r.Number(), row.At.Clock-r.Number(), r.Number()
+	row.End = row.Start + r.Number()
+	for range r.Count() {
+		var text [1]value.Value
+		h := kafka.Header{Key: u.ctx.Copy(r.bytes())}
+		if r.values(&u.ctx.Arena, text[:]); !text[0].IsNull() {
+			h.Value = u.ctx.Copy(text[0].Bytes())
+		}
+		row.Headers = append(row.Headers, h)
+	}
+	width := r.Count()
+	row.Values = slices.Grow(row.Values, max(width, u.width))[:max(width, u.width)]
+	clear(row.Values[width:])
+	if r.values(&u.ctx.Arena, row.Values[:width]); item.input < 0 || item.input >= len(u.inputs) {
+		return nil, value.ErrDamaged
+	}
+	return r.Rest, r.Err
+}
+
+// Deliver pushes an item into the pipeline.
+func (u *Unpacker) Deliver(item *Item) error {
+	if item.Partial() {
+		return u.merge(item.panes)
+	}
+	in := u.inputs[item.input]
+	if err := in.Push(&item.Row); err != nil || item.flags&itemFlush == 0 {
+		return err
+	}
+	return in.Flush(function.Position{Clock: window.NoTime})
+}
+
+func (u *Unpacker) merge(panes []byte) error {
+	p, r := u.partial, Reader{Rest: panes}
+	if p == nil {
+		return value.ErrDamaged
+	}
+	for len(r.Rest) > 0 {
+		r.Rest = r.Rest[1:]
+		n, first := p.add(r.bytes()), r.Position()
+		p.panes = append(p.panes, pane{first: first, time: first.Clock + r.Number(), rows: r.Number()})
+		for _, acc := range p.accs {
+			if acc.Grow(); r.Err == nil {
+				r.Rest, r.Err = acc.Load(n, r.Rest)
+			}
+		}
+		if r.Err == nil && (len(r.Rest) == 0 || p.len() >= pendingLimit) {
+			r.Err = u.inputs[0].Take(p)
+			p.Reset()
+		}
+		if r.Err != nil {
+			return r.Err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,206 @@
+package query
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"tumble/engine/internal/catalog"
+	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/value"
+	"tumble/state"
+)
+
+const (
+	// tombstoneLife is how long a changelog keeps a deletion. A cache that is half as old is not trusted to catch up.
+	tombstoneLife = 7 * 24 * time.Hour
+	// purgeEvery is how often a task deletes what it has taken from the repartition topic.
+	purgeEvery = 30 * time.Second
+)
+
+// A changelog is the committer of a cluster, where Kafka is the truth. One transaction holds a
+// task's changes to state, its checkpoint among them, and its records. The task's space is a cache.
+type changelog struct {
+	task   *Task
+	stored *catalog.Query
+	// log writes the changelog and commits. out writes the sink or the repartition topic, if either.
+	log, out *kafka.Writer
+	purged   time.Time
+}
+
+// A cacheMark says how much of which changelog a space holds. It is not in the changelog. Its JSON is stored.
+type cacheMark struct {
+	Name string    `json:"name"`
+	Next int64     `json:"next"`
+	At   time.Time `json:"at"`
+}
+
+var cacheKey = []byte{'C'}
+
+func (c *changelog) partition() int32 { return int32(c.task.part.number(c.stored.Spread)) }
+func (c *changelog) last() bool       { return c.task.part.Stage == c.stored.Spread.Stages-1 }
+
+func (c *changelog) open(ctx context.Context, q *plan.Query) (sink *kafka.Writer, err error) {
+	part, spread := c.task.part, c.stored.Spread
+	c.task.noteRestoring(0, 0)
+	// Before, so as not to fence the rightful owner. After, since whoever stops a query fences its tasks only once.
+	if err := part.Confirm(ctx, c.stored); err != nil {
+		return nil, err
+	}
+	config := kafka.WriterConfig{Topic: changelogOf(spread), TransactionalID: TransactionalID(spread, int(c.partition())), Seat: part.Seat}
+	if c.log, err = c.task.runtime.Kafka.NewWriter(ctx, config); err == nil {
+		err = part.Confirm(ctx, c.stored)
+	}
+	if err == nil {
+		err = c.restore(ctx)
+	}
+	if err != nil || c.stored.Paused {
+		return nil, err
+	}
+	if !q.Sink.Local {
+		sink, err = c.log.Beside(ctx, c.stored.Sink.Topic)
+	}
+	if c.out, c.purged = sink, time.Now(); err == nil && !c.last() {
+		c.out, err = c.log.Beside(ctx, repartitionOf(spread))
+	}
+	return sink, err
+}
+
+// restore reads what the cache lacks. Nobody else can be writing.
+func (c *changelog) restore(ctx context.Context) error {
+	client, topic := c.task.runtime.Kafka, changelogOf(c.stored.Spread)
+	ranges, err := client.Ranges(ctx, topic)
+	if err != nil {
+		return err
+	}
+	if int(c.partition()) >= len(ranges) {
+		return fmt.Errorf("%s: %w", topic, kafka.ErrRecreated)
+	}
+	began, held := time.Now(), ranges[c.partition()]
+	cached, delta, err := c.openCache(held)
+	if err != nil {
+		return err
+	}
+	reader := client.NewReader(kafka.ReaderConfig{Patience: patience, Spans: []kafka.Span{{Topic: topic, Partition: c.partition(), From: cached, To: held.End}}})
+	defer func() { _ = reader.Close() }()
+	for next := cached; ; {
+		fetched, err := reader.Poll(ctx)
+		if errors.Is(err, io.EOF) && delta.Size() == 0 {
+			return nil
+		} else if errors.Is(err, io.EOF) {
+			return c.cache(delta, next, began)
+		} else if err != nil {
+			return err
+		}
+		for _, record := range fetched.Records {
+			if record.Value == nil {
+				delta.Delete(record.Key)
+			} else {
+				delta.Put(record.Key, record.Value)
+			}
+		}
+		next = fetched.Next
+		c.task.noteRestoring(next-cached, held.End-cached)
+		if delta.Size() > c.task.largestCheckpoint(c.stored) {
+			if err := c.cache(delta, next, began); err != nil {
+				return err
+			}
+			delta = new(state.Delta)
+		}
+	}
+}
+
+// openCache returns the offset from which to restore. If that is the start, it
+// empties the cache, and the delta has the task's first checkpoint.
+func (c *changelog) openCache(held kafka.Range) (next int64, d *state.Delta, err error) {
+	t, spread := c.task, c.stored.Spread
+	var m cacheMark
+	if _, _, err = t.space.Recover(); err == nil {
+		err = t.space.Read(func(cursor *state.Cursor) error {
+			text, _, err := cursor.Get(cacheKey)
+			_ = json.Unmarshal(text, &m) // without a mark it is emptied
+			return err
+		})
+	}
+	missed := m.Next+1 < held.End // more than the marker of its last transaction
+	sound := err == nil && !t.spoilt && m.Name == spread.Name && held.Start <= m.Next && m.Next <= held.End
+	if sound && (!missed || time.Since(m.At) < tombstoneLife/2) {
+		return m.Next, new(state.Delta), nil
+	}
+	if err := t.space.Empty(); err != nil {
+		return 0, nil, err
+	}
+	var first checkpoint
+	if json.Unmarshal(spread.Start, &first) != nil {
+		return 0, nil, fmt.Errorf("cannot read where the query starts: %w", value.ErrDamaged)
+	}
+	for _, positions := range first.Positions {
+		for i := range positions {
+			if i%spread.Shards != t.part.Shard {
+				positions[i] = position{Next: elsewhere}
+			}
+		}
+	}
+	t.spoilt, d = false, new(state.Delta)
+	return held.Start, d, first.put(d)
+}
+
+func (c *changelog) cache(d *state.Delta, next int64, at time.Time) error {
+	text, err := json.Marshal(cacheMark{c.stored.Spread.Name, next, at})
+	if err != nil {
+		return err
+	}
+	d.Put(cacheKey, text)
+	return c.task.space.Commit(d)
+}
+
+func (c *changelog) commit(ctx context.Context, delta *state.Delta, records []kafka.Outgoing, at *checkpoint) (written map[int32]int64, err error) {
+	began := time.Now()
+	var changes []kafka.Outgoing
+	delta.Each(func(key, value []byte) {
+		changes = append(changes, kafka.Outgoing{Partition: c.partition(), Time: began.UnixMilli(), Key: key, Value: value})
+	})
+	offset := kafka.SourceOffset{Topic: changelogOf(c.stored.Spread), Partition: c.partition()}
+	err = c.task.runtime.steps(
+		step{"written", func() (err error) {
+			if len(records) > 0 {
+				written, err = c.out.Write(ctx, records)
+			}
+			return err
+		}},
+		step{"staged", func() error {
+			logged, err := c.log.Write(ctx, changes)
+			offset.Offset = logged[c.partition()] + 1
+			return err
+		}},
+		// The commit point. With an offset in it, Kafka checks the node's generation.
+		step{"committed", func() error { return c.log.Commit(ctx, c.task.part.Group, []kafka.SourceOffset{offset}, "") }},
+		step{"applied", func() error { return c.cache(delta, offset.Offset, began) }},
+	)
+	if err == nil && at.Senders != nil && time.Since(c.purged) > purgeEvery {
+		err = c.purge(ctx, at.Senders)
+	}
+	if !c.last() {
+		return nil, err
+	}
+	return written, err
+}
+
+func (c *changelog) purge(ctx context.Context, senders []senderPosition) error {
+	below := senders[0].Offset
+	for _, s := range senders {
+		below = min(below, s.Offset)
+	}
+	c.purged = time.Now()
+	return c.task.runtime.Kafka.DeleteRecords(ctx, repartitionOf(c.stored.Spread), c.partition()-int32(c.stored.Spread.Shards), below)
+}
+
+func (c *changelog) close() {
+	if c.log != nil {
+		_ = c.log.Close() // the next writer, or the timeout, aborts what this cannot
+	}
+}

@@ -1,0 +1,77 @@
+package query
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"tumble/engine/internal/kafka"
+	"tumble/engine/internal/operator"
+	"tumble/engine/internal/plan"
+	"tumble/engine/internal/value"
+	"tumble/state"
+)
+
+// A checkpoint is what a query stores beside its groups. Its JSON is a stored format.
+type checkpoint struct {
+	// TopicIDs and Positions are by input.
+	TopicIDs  []string       `json:"topicIds"`
+	Positions [][]position   `json:"positions"`
+	Tally     operator.Tally `json:"tally"`
+	// Senders is set in a task that takes the rows of an earlier stage.
+	Senders []senderPosition `json:"senders,omitempty"`
+}
+
+// same reports whether nothing was read between two checkpoints.
+func (c *checkpoint) same(other *checkpoint) bool {
+	return slices.EqualFunc(c.Positions, other.Positions, slices.Equal) &&
+		slices.EqualFunc(c.Senders, other.Senders, func(a, b senderPosition) bool { return a.Taken == b.Taken })
+}
+
+var checkpointKey = []byte{'M'}
+
+func (c *checkpoint) put(d *state.Delta) error {
+	text, err := json.Marshal(c)
+	d.Put(checkpointKey, text)
+	return err
+}
+
+func readCheckpoint(space *state.Space) (c checkpoint, err error) {
+	err = space.Read(func(cursor *state.Cursor) error {
+		text, _, err := cursor.Get(checkpointKey)
+		if err == nil && json.Unmarshal(text, &c) != nil {
+			return fmt.Errorf("cannot read the query's checkpoint: %w", value.ErrDamaged)
+		}
+		return err
+	})
+	return c, err
+}
+
+// A committer makes a delta of state and the records that go with it last, both or neither.
+type committer interface {
+	// open fences the task's earlier runs, and brings its state to their last checkpoint.
+	// It returns a writer to the sink topic, or nil if there is none.
+	open(context.Context, *plan.Query) (*kafka.Writer, error)
+	// commit returns the last offsets that it wrote in the sink topic.
+	commit(context.Context, *state.Delta, []kafka.Outgoing, *checkpoint) (written map[int32]int64, err error)
+	close()
+}
+
+type step struct {
+	name string
+	do   func() error
+}
+
+func (r *Runtime) steps(steps ...step) error {
+	for _, s := range steps {
+		err := s.do()
+		if err == nil && r.AtStep != nil {
+			err = r.AtStep(s.name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
