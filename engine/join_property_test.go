@@ -11,14 +11,12 @@ import (
 	"tumble/state"
 )
 
-const joinSeeds = 4
-
 // forJoinSeeds runs a test under several tunings. They mostly wait, so they run side by side.
-func forJoinSeeds(t *testing.T, ids int, test func(*joinSources)) {
+func forJoinSeeds(t *testing.T, ids int, test func(*joinSources), more ...tuning) {
 	t.Parallel()
 	var running sync.WaitGroup
-	for seed := range uint64(joinSeeds) {
-		tune := []tuning{{}, {batchSize: 1}, {batchSize: 7, memory: 2000}, {batchSize: 2, memory: 30000}}[seed%4]
+	for i, tune := range append([]tuning{{}, {batchSize: 1}, {batchSize: 7, memory: 2000}, {batchSize: 2, memory: 30000}}, more...) {
+		seed := uint64(i)
 		running.Go(func() {
 			t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { test(newJoinSources(newRig(t, tune), rand.New(rand.NewPCG(seed, 8)), ids)) })
 		})
@@ -128,7 +126,7 @@ func TestRandomPersistentJoinsMatchNestedLoops(t *testing.T) {
 			want := c.continuous(began[i])
 			s.sameLines("the topic of "+c.sql(), sortedLines(s.run("SELECT %s FROM j%d;", c.columns(), i).rows()), want.lines())
 		}
-	})
+	}, clusterTunings()...)
 }
 
 // unmatchedOf reads the count from DESCRIBE EXTENDED, for a source that no query reads.

@@ -11,13 +11,16 @@ import (
 )
 
 // forSeeds runs a test on rigs of random tunings, whose streams of samples have random numbers of partitions.
-func forSeeds(t *testing.T, seeds uint64, test func(r *rig, rng *rand.Rand, topic string, partitions int)) {
+func forSeeds(t *testing.T, seeds, clusters int, test func(r *rig, rng *rand.Rand, topic string, partitions int)) {
 	t.Parallel()
-	for seed := range seeds {
+	for seed := range seeds + clusters {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
-			rng := rand.New(rand.NewPCG(seed, 0))
+			rng := rand.New(rand.NewPCG(uint64(seed), 0))
 			tune, partitions := tuning{batchSize: oneOf(rng, 0, 1, 2, 17), memory: oneOf[int64](rng, 0, 2000, 30000)}, []int{1, 2, 5}[seed%3]
+			if seed >= seeds {
+				tune.nodes = 2 + seed%2
+			}
 			t.Logf("%d partitions, %+v", partitions, tune)
 			r := newRig(t, tune)
 			test(r, rng, r.sampleStream(partitions), partitions)
@@ -38,7 +41,7 @@ func (r *rig) sameLines(what string, got, want []string) {
 }
 
 func TestRandomSnapshotsMatchTheReference(t *testing.T) {
-	forSeeds(t, 6, func(r *rig, rng *rand.Rand, topic string, partitions int) {
+	forSeeds(t, 6, 0, func(r *rig, rng *rand.Rand, topic string, partitions int) {
 		samples := randomSamples(rng, 200, partitions)
 		r.produceSamples(topic, samples)
 		for range 20 {
@@ -115,7 +118,7 @@ func (table keptTable) want(samples []sample, partitions int) []string {
 }
 
 func TestRandomTablesMatchTheReference(t *testing.T) {
-	forSeeds(t, 9, func(r *rig, rng *rand.Rand, topic string, partitions int) {
+	forSeeds(t, 9, 3*len(clusterTunings()), func(r *rig, rng *rand.Rand, topic string, partitions int) {
 		samples := randomSamples(rng, 160, partitions)
 		var tables []keptTable
 		for read := 40; read <= len(samples); read += 40 {
@@ -148,7 +151,7 @@ func (r *rig) checkSink(table keptTable, want []string) {
 }
 
 func TestRandomPushQueriesMatchTheReference(t *testing.T) {
-	forSeeds(t, 6, func(r *rig, rng *rand.Rand, topic string, partitions int) {
+	forSeeds(t, 6, 0, func(r *rig, rng *rand.Rand, topic string, partitions int) {
 		samples := randomSamples(rng, 200, partitions)
 		r.produceSamples(topic, samples)
 		for range 3 {

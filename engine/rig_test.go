@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -27,7 +28,14 @@ type tuning struct {
 
 var tunings = []tuning{{name: "default"}, {name: "batch=1", batchSize: 1}, {name: "batch=3,memory=2kB", batchSize: 3, memory: 2000}}
 
-var clusterTunings = []tuning{{name: "nodes=2", nodes: 2}, {name: "nodes=3,batch=3,memory=2kB", nodes: 3, batchSize: 3, memory: 2000}}
+// clusterTunings has fewer where each costs more.
+func clusterTunings() []tuning {
+	all := []tuning{{name: "nodes=2", nodes: 2}, {name: "nodes=3,batch=3,memory=2kB", nodes: 3, batchSize: 3, memory: 2000}}
+	if testing.Short() || os.Getenv("TUMBLE_TEST_BROKERS") != "" {
+		return all[:1]
+	}
+	return all
+}
 
 // A rig is an engine on a test's broker, with one session that outlives restarts.
 type rig struct {

@@ -30,7 +30,7 @@ func TestScripts(t *testing.T) {
 			t.Parallel()
 			// Scripts mostly wait, so more run at once than t.Parallel would allow.
 			var running sync.WaitGroup
-			for _, tune := range slices.Concat(tunings, clusterTunings) {
+			for _, tune := range slices.Concat(tunings, clusterTunings()) {
 				running.Go(func() { t.Run(tune.name, func(t *testing.T) { runScript(newRig(t, tune), file) }) })
 			}
 			running.Wait()
@@ -113,7 +113,12 @@ func (s *script) do(step *scriptStep) {
 		s.AddPartitions(s.t, topic, int(s.numbers(args)[0]))
 	case "records", "latest":
 		s.run("FLUSH;")
-		s.check(step, &outcome{lines: recordLines(s.Read(s.t, topic), words[0] == "latest")})
+		lines := recordLines(s.Read(s.t, topic), words[0] == "latest")
+		if writers := s.engine.host.Catalog().Writers(topic); s.nodes != nil && writers != nil && writers[0].Sink.Table {
+			byKey(lines) // a cluster keeps only each key's updates in order
+			byKey(step.body)
+		}
+		s.check(step, &outcome{lines: lines})
 	case "config":
 		s.check(step, s.config(topic))
 	case "crash":
@@ -124,6 +129,11 @@ func (s *script) do(step *scriptStep) {
 	default:
 		s.t.Fatalf("%s: there is no command %s", step.place, words[0])
 	}
+}
+
+func byKey(records []string) {
+	key := func(line string) string { return recordLine.FindStringSubmatch(line)[3] }
+	slices.SortStableFunc(records, func(a, b string) int { return strings.Compare(key(a), key(b)) })
 }
 
 func (s *script) numbers(words []string) (numbers []int64) {
