@@ -41,7 +41,7 @@ type NodeConfig struct {
 	// Advertise is the URL at which the others reach this one's rest.Server.
 	Advertise string
 	// Client calls the others. By default it is http.DefaultClient.
-	Client *http.Client
+	Client *http.Client `json:"-"`
 
 	// timeout is how long a node may be silent, if not the usual.
 	timeout time.Duration

@@ -113,10 +113,11 @@ func merge(finders []finder, visit func(key, entry []byte) error) error {
 		}
 	}
 	for failed == nil && len(heads.Items) > 0 {
-		h, more := &heads.Items[0], false
+		h := &heads.Items[0]
 		if err := visit(h.key, h.entry); err != nil {
 			return err
 		}
+		var more bool
 		if h.key, h.entry, more = h.next(); more {
 			heads.Fix()
 		} else {

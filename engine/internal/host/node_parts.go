@@ -34,7 +34,7 @@ func (n *Node) runParts() {
 		if n.reconcile(c, v); before != c {
 			wanted := spacesOf(c)
 			// What is left is tried again at the next change.
-			_ = n.runtime.Store.Prune(func(space uint32) bool { return wanted[query.QueryOfSpace(space)] })
+			_ = n.runtime.Store.Prune(func(space uint32) bool { return wanted[query.OfSpace(space)] })
 		}
 	}
 	var stopping sync.WaitGroup

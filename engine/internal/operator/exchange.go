@@ -162,7 +162,7 @@ func (f folder) Push(row *Row) error {
 	return err
 }
 
-func (f folder) take(p *Partial) error {
+func (f folder) take(p *Partial) error { //nolint:unparam // an aggregate's can fail
 	f.fold.Into.merge(p)
 	f.packIfLarge()
 	return nil

@@ -37,8 +37,8 @@ type Part struct {
 // number counts a part among those of its query. It is its partition of the changelog.
 func (p *Part) number(s *catalog.Spread) int { return p.Stage*s.Shards + p.Shard }
 
-// QueryOfSpace returns the Space of the query to which one in a node's store belongs.
-func QueryOfSpace(space uint32) uint32 { return space / spacesPerQuery }
+// OfSpace returns the Space of the query to which one in a node's store belongs.
+func OfSpace(space uint32) uint32 { return space / spacesPerQuery }
 
 func changelogOf(s *catalog.Spread) string   { return s.Name + "-changelog" }
 func repartitionOf(s *catalog.Spread) string { return s.Name + "-repartition" }
