@@ -5,22 +5,26 @@ import (
 	"slices"
 )
 
-// smallRun is a number of keys below which runs count as one size, so that there are few.
-const smallRun = 4096
-
 // Commit makes a delta's changes, all or none.
 func (s *Space) Commit(d *Delta) error {
-	err := s.write(d, func(m *manifest, r *run) { m.Runs = append(slices.Clip(m.Runs), r) })
+	err := s.write(d, func(m *manifest, r *run) error {
+		m.Runs = append(slices.Clip(m.Runs), r)
+		return nil
+	})
 	if err != nil {
 		return err
 	}
 	return s.tidy()
 }
 
-// Stage writes a delta to disk beside the space, to be applied or discarded. The
-// note is for whoever has to choose after a crash.
-func (s *Space) Stage(d *Delta, note []byte) error {
-	return s.write(d, func(m *manifest, r *run) { m.Staged, m.Note = r, note })
+// Stage writes a delta to disk beside the space, to be applied or discarded. The note is for
+// whoever has to choose after a crash. It is asked for last, and if that fails nothing is staged.
+func (s *Space) Stage(d *Delta, note func() ([]byte, error)) error {
+	return s.write(d, func(m *manifest, r *run) (err error) {
+		m.Staged = r
+		m.Note, err = note()
+		return err
+	})
 }
 
 // Apply makes the changes of the staged delta.
@@ -33,6 +37,7 @@ func (s *Space) Apply() error {
 
 // Discard drops the staged delta.
 func (s *Space) Discard() error {
+	s.Rest()
 	m := &manifest{Runs: s.manifest.Load().Runs}
 	if err := s.replace(func(*batch) (*manifest, error) { return m, nil }); err != nil {
 		return err
@@ -40,7 +45,7 @@ func (s *Space) Discard() error {
 	return s.sweep(m)
 }
 
-func (s *Space) write(d *Delta, place func(*manifest, *run)) error {
+func (s *Space) write(d *Delta, place func(*manifest, *run) error) error {
 	if s.unread {
 		if _, _, err := s.Recover(); err != nil {
 			return err
@@ -50,14 +55,17 @@ func (s *Space) write(d *Delta, place func(*manifest, *run)) error {
 		return err
 	}
 	return s.replace(func(b *batch) (*manifest, error) {
-		w := s.newRun(b, d.count)
+		s.nextID++
+		w := s.newRun(s.nextID, b, d.count)
 		if err := d.each(w.add); err != nil {
 			return nil, err
 		}
 		r, err := w.finish()
+		if err != nil {
+			return nil, err
+		}
 		m := *s.manifest.Load()
-		place(&m, r)
-		return &m, err
+		return &m, place(&m, r)
 	})
 }
 
@@ -81,53 +89,4 @@ func (s *Space) replace(prepare func(*batch) (*manifest, error)) error {
 		s.manifest.Store(m)
 	}
 	return err
-}
-
-// tidy merges the newest runs once they outweigh the one before them several times
-// over. So a key is rewritten only a few times, and old values take bounded room.
-func (s *Space) tidy() error {
-	old := s.manifest.Load()
-	first, newer := -1, 0
-	for i, r := range slices.Backward(old.Runs) {
-		if newer >= (s.fanIn-1)*max(r.Count, smallRun) {
-			first = i
-		}
-		newer += max(r.Count, smallRun)
-	}
-	if first < 0 {
-		return nil
-	}
-	keys, size := 0, 0
-	for _, r := range old.Runs[first:] {
-		keys, size = keys+r.Count, size+int(r.Bytes)
-	}
-	if roomy := checkRoom(s.dir, size) == nil; !roomy {
-		return nil // reads are slower until there is
-	}
-	m := *old
-	err := s.replace(func(b *batch) (*manifest, error) {
-		merged, err := s.merge(old.Runs[first:], first == 0, s.newRun(b, keys))
-		m.Runs = append(slices.Clone(old.Runs[:first]), merged)
-		return &m, err
-	})
-	if err != nil {
-		return err
-	}
-	return s.sweep(&m)
-}
-
-// merge writes some runs as one. If they are the oldest, deletions have nothing left to hide.
-func (s *Space) merge(runs []*run, oldest bool, w *runWriter) (*run, error) {
-	c := &Cursor{space: s, runs: runs, txn: s.db.NewTransaction(false)}
-	defer c.close()
-	err := c.merge(nil, func(next *change) error {
-		if next.deleted && oldest {
-			return nil
-		}
-		return w.add(next)
-	})
-	if err != nil {
-		return nil, err
-	}
-	return w.finish()
 }

@@ -114,11 +114,15 @@ func (d *Delta) each(visit func(*change) error) error {
 // sort orders places whose keys agree up to a depth, and keeps the order of equal
 // keys. Keys share long beginnings, which a sort by comparison would read over and over.
 func (d *Delta) sort(places, spare []place, depth int) {
-	deeper := false
+	// The first byte goes by itself, since it is what sets a few odd keys apart from the many that are alike.
+	width, deeper := 1, false
+	if depth > 0 && len(places) > 32 {
+		width, depth = 8, d.agreement(places, depth)
+	}
 	for i := 0; i < len(places) && len(places) > 32; i++ {
 		var digits [8]byte
 		if key := d.keyAt(places[i]); len(key) > depth {
-			copy(digits[:], key[depth:])
+			copy(digits[:width], key[depth:])
 			deeper = true
 		}
 		places[i].digits = binary.BigEndian.Uint64(digits[:])
@@ -133,9 +137,22 @@ func (d *Delta) sort(places, spare []place, depth int) {
 			to++
 		}
 		if to-from > 1 {
-			d.sort(places[from:to], spare, depth+8)
+			d.sort(places[from:to], spare, depth+width)
 		}
 	}
+}
+
+// agreement returns the depth to which some keys, which agree up to one, have the same bytes.
+func (d *Delta) agreement(places []place, depth int) int {
+	first := d.keyAt(places[0])
+	shared := first[min(depth, len(first)):]
+	for i := 1; i < len(places) && len(shared) > 0; i++ {
+		key := d.keyAt(places[i])
+		for key = key[min(depth, len(key)):]; !bytes.HasPrefix(key, shared); {
+			shared = shared[:len(shared)-1]
+		}
+	}
+	return depth + len(shared)
 }
 
 // sortByDigits is a radix sort, of only those bytes that differ somewhere.

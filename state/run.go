@@ -76,9 +76,8 @@ type runWriter struct {
 	packed       []byte
 }
 
-func (s *Space) newRun(to *batch, most int) *runWriter {
-	s.nextID++
-	return &runWriter{space: s, to: to, run: &run{ID: s.nextID, filter: newFilter(most)}}
+func (s *Space) newRun(id uint64, to *batch, most int) *runWriter {
+	return &runWriter{space: s, to: to, run: &run{ID: id, filter: newFilter(most)}}
 }
 
 func (w *runWriter) add(c *change) error {

@@ -19,7 +19,7 @@ import (
 var ErrDamaged = errors.New("the stored state is damaged")
 
 // A Space is an ordered set of keys and values. Any goroutine may read it, and
-// one at a time may change it.
+// one at a time may change it. That one calls Rest when it has finished.
 //
 // A busy query changes a million keys between checkpoints, and badger takes
 // microseconds over each key that it is given. So a delta is sorted and packed,
@@ -40,6 +40,8 @@ type Space struct {
 	nextID   uint64
 	// unread is set until the writer knows what is on disk.
 	unread bool
+	// merging is nil unless the writer has begun a merge, and has yet to put it in the manifest.
+	merging *merging
 }
 
 // A manifest is the list of a space's runs, oldest first. It is never changed once made.
@@ -83,12 +85,17 @@ func (s *Store) Scratch() (space *Space, remove func() error, err error) {
 		return nil, nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	// It is mostly written and then read once, so merging is worth less.
-	return newSpace(db, dir, 0, 16), func() error { return errors.Join(closeBadger(db), os.RemoveAll(dir)) }, nil
+	space = newSpace(db, dir, 0, 16)
+	return space, func() error {
+		space.Rest()
+		return errors.Join(closeBadger(db), os.RemoveAll(dir))
+	}, nil
 }
 
 // Recover reads the space from disk, and removes what a crash or an error left
 // unfinished. If a staged delta still needs Apply or Discard, it returns its note.
 func (s *Space) Recover() (note []byte, staged bool, err error) {
+	s.Rest()
 	m := new(manifest)
 	if err := s.db.View(func(txn *badger.Txn) error { return s.load(txn, m) }); err != nil {
 		return nil, false, err
@@ -140,6 +147,7 @@ func (s *Space) sweep(m *manifest) error {
 
 // Empty removes everything from the space, even if it is damaged.
 func (s *Space) Empty() error {
+	s.Rest()
 	m := new(manifest)
 	if err := s.replace(func(*batch) (*manifest, error) { return m, nil }); err != nil {
 		return err

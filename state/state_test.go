@@ -80,7 +80,7 @@ func TestStagedDeltaOutlivesTheProcess(t *testing.T) {
 		dir := t.TempDir()
 		first := open(t, dir)
 		must(t, first.Space(7).Commit(filled(30_000, "old")))
-		must(t, first.Space(7).Stage(filled(30_000, "new"), []byte("epoch")))
+		must(t, first.Space(7).Stage(filled(30_000, "new"), func() ([]byte, error) { return []byte("epoch"), nil }))
 		must(t, first.Close())
 
 		second := open(t, dir)
@@ -124,7 +124,7 @@ func TestRecoverDropsARunThatWasNeverListed(t *testing.T) {
 	space := s.Space(1)
 	must(t, space.Commit(filled(5, "whole")))
 	before := blocksIn(t, s)
-	must(t, inBatch(s.db, func(b *batch) error { return filled(40_000, "torn").each(space.newRun(b, 40_000).add) }))
+	must(t, inBatch(s.db, func(b *batch) error { return filled(40_000, "torn").each(space.newRun(9, b, 40_000).add) }))
 	expect(t, reopened(t, s, 1), map[string]int{"whole": 5})
 	if after := blocksIn(t, s); after != before {
 		t.Errorf("%d blocks are left of %d", after, before)
@@ -281,4 +281,25 @@ func TestOtherFormatsAreRefused(t *testing.T) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}
+}
+
+func TestLargeMergesGoOnBesideTheWriter(t *testing.T) {
+	s := open(t, t.TempDir())
+	space := s.Space(1)
+	defer space.Rest()
+	const keys = quickMerge / 3
+	var beside bool
+	for round := range 14 {
+		value := fmt.Sprint("round ", round)
+		must(t, space.Commit(filled(keys, value)))
+		beside = beside || space.merging != nil
+		if expect(t, space, map[string]int{value: keys}); round == 3 {
+			space.Rest() // the merge is lost, and nothing else
+		}
+	}
+	if runs := len(space.manifest.Load().Runs); !beside || runs > 4*space.fanIn {
+		t.Errorf("merged beside the writer: %t; %d runs are left", beside, runs)
+	}
+	space.Rest()
+	expect(t, reopened(t, s, 1), map[string]int{"round 13": keys})
 }

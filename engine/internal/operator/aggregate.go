@@ -1,6 +1,9 @@
 package operator
 
 import (
+	"cmp"
+	"slices"
+
 	"tumble/engine/internal/function"
 	"tumble/engine/internal/kafka"
 	"tumble/engine/internal/plan"
@@ -105,8 +108,12 @@ func (a *aggregate) settle() error {
 }
 
 func (a *aggregate) merge(p *Partial) (err error) {
-	for i := 0; err == nil && i < len(p.panes); i++ {
-		var n int
+	order := a.byGroup(p)
+	for next := 0; err == nil && next < len(p.panes); next++ {
+		i, n := next, 0
+		if order != nil {
+			i = int(order[next])
+		}
 		if a.windowed {
 			err = a.mergePane(p, i)
 		} else if n, err = a.entry(p.key(i)); err == nil {
@@ -117,6 +124,23 @@ func (a *aggregate) merge(p *Partial) (err error) {
 		return err
 	}
 	return a.spillIfFull()
+}
+
+// byGroup returns, for hopping windows, an order of a partial in which a group's panes
+// come together. They share most of their windows, which then stay in the processor's cache.
+func (a *aggregate) byGroup(p *Partial) []int32 {
+	if !a.windowed || a.window.Advance == a.window.Size || p.len() < 1024 {
+		return nil
+	}
+	var groups index
+	numbers, order := make([]int, p.len()), make([]int32, p.len())
+	for i := range order {
+		key := p.key(i)
+		numbers[i], _ = groups.find(key[:len(key)-boundsSize])
+		order[i] = int32(i)
+	}
+	slices.SortFunc(order, func(x, y int32) int { return cmp.Or(numbers[x]-numbers[y], int(x-y)) })
+	return order
 }
 
 // mergePane merges one group of a partial into each of its windows that is open.

@@ -23,6 +23,8 @@ type Partial struct {
 	index
 	panes []pane
 	accs  []function.Accumulator
+	// Loose gives each row a group of its own, which is quicker where keys seldom repeat.
+	Loose bool
 }
 
 type pane struct {
@@ -43,7 +45,13 @@ func accumulators(p *plan.Aggregate) []function.Accumulator {
 
 // count notes some rows of a group, and returns its number.
 func (p *Partial) count(key []byte, time, rows int64, first *function.Position) int {
-	n, added := p.find(key)
+	var n int
+	added := true
+	if p.Loose {
+		n = p.add(key)
+	} else {
+		n, added = p.find(key)
+	}
 	if added {
 		p.panes = append(p.panes, pane{time: time, first: *first})
 		for _, acc := range p.accs {
@@ -54,6 +62,9 @@ func (p *Partial) count(key []byte, time, rows int64, first *function.Position) 
 	pane.time, pane.rows = max(pane.time, time), pane.rows+rows
 	return n
 }
+
+// Len returns the number of groups.
+func (p *Partial) Len() int { return p.len() }
 
 func (p *Partial) merge(other *Partial) {
 	for i := range other.panes {
@@ -68,7 +79,7 @@ func (p *Partial) merge(other *Partial) {
 // Reset empties p.
 func (p *Partial) Reset() {
 	p.reset()
-	p.panes = p.panes[:0]
+	p.panes, p.Loose = p.panes[:0], false
 	for _, acc := range p.accs {
 		acc.Reset()
 	}

@@ -74,10 +74,12 @@ func (x *index) grow() {
 
 // reset forgets every key, and keeps the memory unless little of it was in use.
 func (x *index) reset() {
-	if len(x.cells) > 64*(x.hashed+16) {
+	if len(x.cells) > 64*(x.len()+16) {
 		*x = index{}
 	}
-	clear(x.cells)
+	if x.hashed > 0 {
+		clear(x.cells)
+	}
 	x.data, x.ends, x.hashed = x.data[:0], x.ends[:0], 0
 }
 

@@ -115,6 +115,6 @@ func (s *Sink) Size() int { return s.size }
 // Take returns the records gathered, and starts anew.
 func (s *Sink) Take() []kafka.Outgoing {
 	records := s.records
-	s.records, s.size = make([]kafka.Outgoing, 0, len(records)), 0
+	s.records, s.size = make([]kafka.Outgoing, 0, len(records)+len(records)/8), 0
 	return records
 }

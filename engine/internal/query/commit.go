@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -8,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"golang.org/x/sync/errgroup"
 
 	"tumble/engine/internal/catalog"
 	"tumble/engine/internal/kafka"
@@ -116,15 +119,19 @@ func (c *stager) commit(ctx context.Context, delta *state.Delta, records []kafka
 			offsets = append(offsets, kafka.SourceOffset{Topic: source.Topic, Partition: int32(i), Offset: p.Next})
 		}
 	}
+	// Kafka takes the records while the disk takes the delta, which is sealed once both have.
+	var writing errgroup.Group
+	writing.Go(func() error { return guard(func() error { return c.runtime.steps(step{"written", write}) }) })
 	err = c.runtime.steps(
-		step{"written", write},
 		step{"staged", func() error {
-			s.Offset = written[s.Partition]
-			note, err := json.Marshal(s)
-			if err != nil {
-				return err
-			}
-			return c.space.Stage(delta, note)
+			err := c.space.Stage(delta, func() ([]byte, error) {
+				if err := writing.Wait(); err != nil {
+					return nil, err
+				}
+				s.Offset = written[s.Partition]
+				return json.Marshal(s)
+			})
+			return cmp.Or(err, writing.Wait())
 		}},
 		step{"committed", func() error { return c.writer.Commit(ctx, c.group, offsets, s.Epoch) }}, // the commit point
 		step{"applied", c.space.Apply},

@@ -53,6 +53,8 @@ type lane struct {
 	filling *batch
 	// gather is how many records a partial should hold, to be much smaller than they are.
 	gather int
+	// loose is how many more partials to make without looking for repeated keys, of which the last to look found few.
+	loose int
 }
 
 type laneSpan struct {
@@ -119,7 +121,7 @@ func (l *lane) read(span *laneSpan, records []kafka.Record) error {
 	b := span.open
 	l.filling, b.records = b, b.records+len(records)
 	if l.fold != nil {
-		l.fold.Into = b.partial
+		l.fold.Into, b.partial.Loose = b.partial, b.partial.Loose || l.loose > 0
 	}
 	again := sort.Search(len(records), func(i int) bool { return records[i].Offset >= span.counted })
 	if again > 0 {
@@ -145,6 +147,11 @@ func (l *lane) Push(row *operator.Row) error {
 func (l *lane) send(ctx context.Context, span *laneSpan, next int64, fetched *kafka.Batch) {
 	b := span.open
 	span.open = nil
+	if b.partial != nil {
+		if l.loose = max(l.loose-1, 0); !b.partial.Loose && b.records > 4096 && b.partial.Len() > b.records*3/4 {
+			l.loose = 15
+		}
+	}
 	b.partition, b.clock = span.partition, span.clock
 	b.next, b.stable, b.end = next, min(fetched.Stable, span.to), min(fetched.End, span.to)
 	l.feed.send(ctx, b)

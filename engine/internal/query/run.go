@@ -72,6 +72,7 @@ func (r *run) run(ctx context.Context) (err error) {
 	defer memory.close()
 	r.committer = r.task.newCommitter(r.stored)
 	defer r.committer.close()
+	defer r.task.space.Rest()
 	sink, ranges, err := r.recover(ctx)
 	if err != nil || r.stored.Paused {
 		return err
