@@ -54,7 +54,9 @@ func (c compiler) scalar(n *parser.Call) (Expr, error) {
 		return Expr{}, err
 	}
 	e := Expr{Type: call.Returns, Eval: invocation(call, args)}
-	if !call.Volatile {
+	if call.Volatile {
+		c.volatileCalls++
+	} else {
 		e = derive(e.Type, e.Eval, args...)
 	}
 	e.Instant = call.Instant

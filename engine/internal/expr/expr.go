@@ -24,6 +24,8 @@ type Expr struct {
 	Eval func(*function.Env) value.Value
 	// Instant marks a BIGINT that holds Unix milliseconds, such as ROWTIME.
 	Instant bool
+	// Volatile is set by Compile if one row may give different values, as with RANDOM.
+	Volatile bool
 
 	constant bool
 	value    value.Value

@@ -18,14 +18,18 @@ type Scope struct {
 	// Types holds the names that CREATE TYPE made.
 	Types map[string]value.Type
 	function.Options
+
+	volatileCalls int
 }
 
 // Compile checks an expression and makes its code. Only a bare NULL has no type.
 func (s *Scope) Compile(node parser.Expr) (Expr, error) {
+	before := s.volatileCalls
 	e, err := compiler{Scope: s}.compile(node)
 	if err != nil {
 		return Expr{}, err
 	}
+	e.Volatile = s.volatileCalls > before
 	return e, checkTyped(node, e.Type)
 }
 
