@@ -44,7 +44,7 @@ func connect(ctx context.Context, config Config) (*cluster, error) {
 			return nil, err
 		}
 	}
-	access.Brokers = c.brokers
+	access.Brokers, access.Node = c.brokers, config.Node != nil
 	if c.Client, err = kafka.Connect(ctx, access); err != nil {
 		return nil, errors.Join(err, c.close())
 	}

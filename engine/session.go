@@ -166,7 +166,7 @@ func (st *statement) changeLocked(ctx context.Context, parsed parser.Statement, 
 func (st *statement) changeOnce(ctx context.Context, parsed parser.Statement) error {
 	switch p := parsed.(type) {
 	case *parser.Create:
-		return hintAtLocalTable(p, st.create(ctx, p))
+		return st.hintAtLocalTable(p, st.create(ctx, p))
 	case *parser.InsertSelect:
 		return st.insertSelect(ctx, p)
 	case *parser.Alter:

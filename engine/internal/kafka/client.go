@@ -27,6 +27,7 @@ const maxUnpacked = 256 << 20
 type Config struct {
 	Brokers  []string // host:port
 	Embedded bool     // the cluster is tumble's own broker
+	Node     bool     // its user is a node of a cluster, which cannot do without transactions
 	ClientID string
 	// TLS returns new settings for a connection to a host. If it is nil, nothing is encrypted.
 	TLS   func(host string) *tls.Config

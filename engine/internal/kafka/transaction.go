@@ -86,7 +86,7 @@ func (c *Client) fence(ctx context.Context, id string) (*transaction, error) {
 		t.producer, err = producerOf(send(ctx, c.pool, addr, (*sarama.Broker).InitProducerID, initRequest(&id)))
 		return err
 	})
-	return t, within(withWaysOut(err), "start transactions")
+	return t, within(c.withWaysOut(err), "start transactions")
 }
 
 // Fence stops whichever Writer has a transactional id, and returns once its last transaction has ended.
@@ -101,12 +101,12 @@ func (c *Client) CheckTransactions(ctx context.Context, id string) error {
 	err := retry(ctx, askPatience, func() error {
 		return worse((&coordinator{client: c, kind: sarama.CoordinatorTransaction, key: id}).find(ctx), c.groupCoordinator(id).find(ctx))
 	})
-	return within(withWaysOut(needs(err, onGroup("Read", id))), "start transactions")
+	return within(c.withWaysOut(needs(err, onGroup("Read", id))), "start transactions")
 }
 
 // withWaysOut adds to an error that will keep a query from using transactions.
-func withWaysOut(err error) error {
-	if !Permanent(err) && !errors.Is(err, errNoCoordinator) || errors.Is(err, errClosed) {
+func (c *Client) withWaysOut(err error) error {
+	if c.config.Node || !Permanent(err) && !errors.Is(err, errNoCoordinator) || errors.Is(err, errClosed) {
 		return err
 	}
 	return fmt.Errorf("%w; or, before CREATE, SET 'processing.guarantee' = 'at_least_once' to do without transactions, "+
@@ -164,7 +164,7 @@ func (t *transaction) addOffsets(ctx context.Context, group string, offsets []So
 		return replyError(reply.Err, nil)
 	})
 	if errors.Is(err, ErrDenied) {
-		return withWaysOut(needs(err, onGroup("Read", group)))
+		return t.client.withWaysOut(needs(err, onGroup("Read", group)))
 	} else if err != nil {
 		return err
 	}
