@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -161,7 +162,21 @@ func (e *Engine) NodeRoutes() map[string]http.HandlerFunc {
 	if e.node == nil {
 		return nil
 	}
-	return e.node.Routes()
+	routes := e.node.Routes()
+	for pattern, serve := range routes {
+		routes[pattern] = func(w http.ResponseWriter, r *http.Request) {
+			ctx, leave, err := e.enter(r.Context())
+			if err != nil {
+				http.Error(w, err.Error(), http.StatusServiceUnavailable)
+				return
+			}
+			defer leave()
+			// A caller that has stopped reading must not hold Close up.
+			defer context.AfterFunc(e.open, func() { _ = http.NewResponseController(w).SetWriteDeadline(time.Now()) })()
+			serve(w, r.WithContext(ctx))
+		}
+	}
+	return routes
 }
 
 // enter notes that a statement is running, in a context that Close ends.

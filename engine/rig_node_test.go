@@ -10,18 +10,19 @@ import (
 
 // A testNode is an engine of a cluster, and the server by which the others call it. The server outlives the engine.
 type testNode struct {
-	rig    *rig
-	dir    string
-	server *httptest.Server
-	engine *Engine
-	routes atomic.Pointer[http.ServeMux]
+	rig     *rig
+	dir     string
+	brokers string
+	server  *httptest.Server
+	engine  *Engine
+	routes  atomic.Pointer[http.ServeMux]
 }
 
 // nodeTimeout is the least that Kafka allows unless told otherwise.
 const nodeTimeout = 6 * time.Second
 
 func (r *rig) addNode() *testNode {
-	n := &testNode{rig: r, dir: r.t.TempDir()}
+	n := &testNode{rig: r, brokers: r.Addr, dir: r.t.TempDir()}
 	n.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		routes := n.routes.Load()
 		if routes == nil {
@@ -35,7 +36,7 @@ func (r *rig) addNode() *testNode {
 }
 
 func (n *testNode) start() (err error) {
-	n.engine, err = n.rig.openEngine(n.dir, &NodeConfig{Cluster: n.rig.prefix, Advertise: n.server.URL, Client: n.server.Client(), timeout: nodeTimeout})
+	n.engine, err = n.rig.openEngine(n.brokers, n.dir, &NodeConfig{Cluster: n.rig.prefix, Advertise: n.server.URL, Client: n.server.Client(), timeout: nodeTimeout})
 	if err != nil {
 		return err
 	}

@@ -83,13 +83,13 @@ func (r *rig) open() {
 		return
 	}
 	var err error
-	r.engine, err = r.openEngine(r.dataDir, nil)
+	r.engine, err = r.openEngine(r.Addr, r.dataDir, nil)
 	r.must(err)
 }
 
-func (r *rig) openEngine(dir string, node *NodeConfig) (*Engine, error) {
-	config := Config{Brokers: strings.Split(r.Addr, ","), DataDir: dir, Memory: r.tuning.memory, Node: node}
-	return open(r.t.Context(), config, &query.Runtime{BatchSize: r.tuning.batchSize, AtStep: r.atStep})
+func (r *rig) openEngine(brokers, dir string, node *NodeConfig) (*Engine, error) {
+	config := Config{Brokers: strings.Split(brokers, ","), DataDir: dir, Memory: r.tuning.memory, Node: node}
+	return open(r.t.Context(), config, &query.Runtime{BatchSize: r.tuning.batchSize, PurgeEvery: 200 * time.Millisecond, AtStep: r.atStep})
 }
 
 func (r *rig) close() {

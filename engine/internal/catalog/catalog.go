@@ -42,6 +42,8 @@ type Query struct {
 	// Insert is set for INSERT INTO, which does not own its sink.
 	Insert bool `json:"insert,omitempty"`
 	Paused bool `json:"paused,omitempty"`
+	// PastLoss is set by the RESUME that lets a cluster's tasks go on without records that are gone. It holds for that start only.
+	PastLoss bool `json:"pastLoss,omitempty"`
 	// Spread is set if the query runs on a cluster.
 	Spread *Spread `json:"spread,omitempty"`
 }
@@ -55,6 +57,8 @@ type Spread struct {
 	Shards int `json:"shards"`
 	// ByKey is set if the key of a row of its table says which shard has it.
 	ByKey bool `json:"byKey,omitempty"`
+	// TopicIDs are those of its internal topics.
+	TopicIDs []string `json:"topicIds"`
 	// Start is its first checkpoint.
 	Start json.RawMessage `json:"start"`
 }

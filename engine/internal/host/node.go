@@ -64,6 +64,8 @@ type Node struct {
 	// trouble is why it may be out of touch with the cluster.
 	trouble error
 	parts   map[partKey]*part
+	// dealt is the seat in which it was dealt those parts.
+	dealt   kafka.Seat
 	glances map[string]*glance
 	// changed is closed, and replaced, when any of those changes.
 	changed chan struct{}

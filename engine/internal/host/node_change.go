@@ -21,7 +21,7 @@ import (
 const (
 	// settleWait is how long a statement waits for the queries that it starts to be running.
 	settleWait = 3 * time.Second
-	// tidyWait is how long it may take over what it has to do once it counts, whether or not its client waits.
+	// tidyWait is how long it may take over a change that it has begun to make, whether or not its client waits.
 	tidyWait = time.Minute
 )
 
@@ -35,8 +35,17 @@ func (n *Node) Prepare(ctx context.Context, stored *catalog.Query, q *plan.Query
 		return nil, err
 	}
 	var creating errgroup.Group
-	for _, spec := range query.InternalTopics(stored.Spread) {
-		creating.Go(func() error { return n.createTopic(ctx, spec) })
+	specs := query.InternalTopics(stored.Spread)
+	stored.Spread.TopicIDs = make([]string, len(specs))
+	for i, spec := range specs {
+		creating.Go(func() error {
+			if err := n.createTopic(ctx, spec); err != nil {
+				return err
+			}
+			topic, err := n.runtime.Kafka.Topic(ctx, spec.Name)
+			stored.Spread.TopicIDs[i] = topic.ID
+			return err
+		})
 	}
 	if err := creating.Wait(); err != nil {
 		_ = n.deleteTopics(context.WithoutCancel(ctx), stored) // what is left is empty
@@ -52,11 +61,19 @@ func (n *Node) Commit(ctx context.Context, base *catalog.Catalog, change catalog
 	if held {
 		change.Start = []*catalog.Query{withPause(change.Start[0], true)}
 	}
-	err := n.propose(ctx, base, change)
+	// To resume a query that has reported lost records is to go on without them, in all its tasks.
+	for _, stored := range change.Start {
+		resumed := change.Put == nil && !stored.Paused && base.Queries[stored.ID] != nil
+		stored.PastLoss = resumed && n.survey(ctx, nil, []*catalog.Query{stored}, false).lost(stored)
+	}
 	lasting, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyWait)
 	defer cancel()
+	err := ctx.Err()
+	if err == nil {
+		err = n.propose(lasting, base, change)
+	}
 	for _, stored := range change.Start {
-		if errors.Is(err, ErrOvertaken) && stored.Space == base.Next && stored.Spread != nil {
+		if err != nil && !errors.Is(err, errUndecided) && stored.Space == base.Next && stored.Spread != nil {
 			_ = n.deleteTopics(lasting, stored) // what is left is empty
 		}
 	}
@@ -64,6 +81,9 @@ func (n *Node) Commit(ctx context.Context, base *catalog.Catalog, change catalog
 		return err
 	}
 	if err := n.retire(lasting, base, change); err != nil {
+		if held {
+			err = fmt.Errorf("%w. So query %s is paused, until you RESUME it", err, change.Start[0].ID)
+		}
 		return fmt.Errorf("the statement has taken effect, but could not clear up after the query that it stopped: %w", err)
 	}
 	if held {

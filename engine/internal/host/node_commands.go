@@ -15,6 +15,8 @@ import (
 // commandFormat is the version of what a cluster keeps in Kafka: commands, changelogs and bursts.
 const commandFormat = 1
 
+var errUndecided = errors.New("the statement may or may not have taken effect")
+
 // A command is one record of the command topic. It counts only if it was planned against all
 // the commands before it that count, so every node passes over the same ones. Its JSON is stored.
 type command struct {
@@ -131,7 +133,7 @@ func (n *Node) propose(ctx context.Context, base *catalog.Catalog, change catalo
 		err = n.until(ctx, func() (bool, error) { return n.catalog.Next > c.Number, n.commands.err })
 	}
 	if err != nil {
-		return fmt.Errorf("the statement may or may not have taken effect: %w", err)
+		return fmt.Errorf("%w: %w", errUndecided, err)
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()

@@ -139,9 +139,9 @@ func (n *Node) findHere(ctx context.Context, call *findCall, visit func(key, ent
 	var finders []finder
 	for _, shard := range call.Shards {
 		n.mu.Lock()
-		p := n.parts[partKey{call.Spread, stored.Spread.Stages - 1, shard}]
+		p, current := n.parts[partKey{call.Spread, stored.Spread.Stages - 1, shard}], v.Seat.Follows(n.dealt)
 		n.mu.Unlock()
-		if p == nil || n.check(v, stored, shard) != nil {
+		if p == nil || !current || n.check(v, stored, shard) != nil {
 			return errMoving(stored, shard)
 		}
 		finders = append(finders, func(visit func(key, entry []byte) error) error { return p.Find(ctx, call.Lookup, visit) })
@@ -165,6 +165,9 @@ func (n *Node) serveFind(w http.ResponseWriter, r *http.Request) {
 	err := n.catchUp(r.Context(), call.Catalog)
 	if err == nil && call.Lookup != nil {
 		err = n.findHere(r.Context(), call, write)
+	}
+	if err != nil && r.Context().Err() != nil { // or else the caller has gone
+		err = errStopping(n.config.URL)
 	}
 	end := []byte{foundAll}
 	if err != nil {

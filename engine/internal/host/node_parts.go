@@ -54,29 +54,28 @@ func (n *Node) reconcile(c *catalog.Catalog, v *view) {
 		}
 	}
 	// Whatever has not been committed is done again, by the task's next run.
-	parts, lost := maps.Clone(n.parts), map[partKey]bool{}
+	// So is all, if the node has missed a generation, in which another may have taken any task further.
+	parts, missed := maps.Clone(n.parts), !v.Seat.Follows(n.dealt)
 	var stopping sync.WaitGroup
 	for key, p := range parts {
-		if wanted[key] != p.stored {
-			lost[key] = query.Lost(p.Report().Err)
+		if missed || wanted[key] != p.stored {
 			stopping.Go(p.Abandon)
 		}
 	}
 	stopping.Wait()
-	maps.DeleteFunc(parts, func(key partKey, _ *part) bool { return wanted[key] == nil })
+	maps.DeleteFunc(parts, func(key partKey, _ *part) bool { return missed || wanted[key] == nil })
 	for key, stored := range wanted {
 		switch old := parts[key]; {
 		case old == nil:
 			parts[key] = &part{n.open(key, stored), stored}
 			parts[key].Start(stored, false)
 		case old.stored != stored:
-			// To resume a query that has reported lost records is to go on without them.
 			parts[key] = &part{old.Task, stored}
-			old.Start(stored, lost[key] && stored.SQL == old.stored.SQL)
+			old.Start(stored, stored.PastLoss)
 		}
 	}
 	n.set(func() {
-		n.parts = parts
+		n.parts, n.dealt = parts, v.Seat
 		maps.DeleteFunc(n.glances, func(id string, _ *glance) bool { return c.Queries[id] == nil })
 	})
 }
@@ -104,13 +103,13 @@ func (n *Node) open(key partKey, first *catalog.Query) *query.Task {
 	})
 }
 
-// partsOf returns the node's tasks of a query, unless they have yet to hear of its latest definition.
+// partsOf returns the node's tasks of a query, unless they have yet to hear of its latest definition, or of a generation that the node missed.
 func (n *Node) partsOf(id string) map[partKey]*part {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	found := map[partKey]*part{}
 	for key, p := range n.parts {
-		if p.stored.ID == id && p.stored == n.catalog.Queries[id] {
+		if p.stored.ID == id && p.stored == n.catalog.Queries[id] && n.view.Seat.Follows(n.dealt) {
 			found[key] = p
 		}
 	}

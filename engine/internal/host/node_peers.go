@@ -64,6 +64,10 @@ func (p peers) call(ctx context.Context, node, path string, body any) (io.ReadCl
 		return answer, nil
 	}
 	defer func() { _ = answer.Close() }()
+	switch response.StatusCode {
+	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return nil, fmt.Errorf("node %s does not answer (%s): %w", node, response.Status, query.ErrUnavailable)
+	}
 	var refusal struct{ Message string }
 	if json.NewDecoder(io.LimitReader(answer, 1<<16)).Decode(&refusal) != nil || refusal.Message == "" {
 		refusal.Message = response.Status
@@ -102,6 +106,10 @@ func (a *peerAnswer) explain(err error) error {
 		why = "(" + err.Error() + ")"
 	}
 	return fmt.Errorf("node %s does not answer %s: %w", a.node, why, query.ErrUnavailable)
+}
+
+func errStopping(node string) error {
+	return fmt.Errorf("node %s is stopping: %w", node, query.ErrUnavailable)
 }
 
 func readCall(w http.ResponseWriter, r *http.Request, into any) bool {

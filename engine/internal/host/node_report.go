@@ -105,6 +105,16 @@ func (s *survey) progress(stored *catalog.Query) (left int64, reached bool) {
 	return left, reached
 }
 
+// lost reports whether a task of a query has stopped because records are gone.
+func (s *survey) lost(stored *catalog.Query) bool {
+	return slices.ContainsFunc(slices.Concat(s.tasksOf(stored)...), func(t taskReport) bool { return t.Lost })
+}
+
+// restoring reports whether a task of a query is, which its report hides if another has failed.
+func (s *survey) restoring(stored *catalog.Query) bool {
+	return slices.ContainsFunc(slices.Concat(s.tasksOf(stored)...), func(t taskReport) bool { return t.State == query.Restoring })
+}
+
 // fault returns why some node was not heard, if one was not.
 func (s *survey) fault() error {
 	for _, node := range s.view.Names {

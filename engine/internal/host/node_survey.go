@@ -39,6 +39,7 @@ type taskReport struct {
 	Shard      int           `json:"shard"`
 	State      string        `json:"state"`
 	Err        string        `json:"error,omitempty"`
+	Lost       bool          `json:"lost,omitempty"` // its error is that records are gone
 	Checkpoint time.Duration `json:"checkpoint"`
 	Memory     int           `json:"memory"`
 	Disk       int64         `json:"disk"`
@@ -70,7 +71,10 @@ func (n *Node) surveyHere(ctx context.Context, call *surveyCall) (reports []task
 				}
 				r := p.Report()
 				if t.Status, t.State, t.Checkpoint, t.Memory, t.Disk = r.Status, r.State, r.Checkpoint, r.Memory, r.Disk; r.Err != nil {
-					t.Err = r.Err.Error()
+					t.Err, t.Lost = r.Err.Error(), query.Lost(r.Err)
+				}
+				if _, adrift := n.look(); t.State == query.Failed && adrift != nil { // another node may have taken it further
+					t.State, t.Err, t.Lost = query.Retrying, adrift.Error(), false
 				}
 				if t.State == query.Paused && !p.stored.Paused { // it is about to start again
 					t.State = query.Restoring
@@ -189,8 +193,10 @@ func (n *Node) Await(ctx context.Context, stored *catalog.Query, progress func(q
 	var target [][]kafka.Range
 	var held string
 	var total int64
-	for heard, shown := time.Now(), time.Now(); ; pause(ctx, time.Millisecond+time.Since(heard)/50) {
-		if stored = n.Catalog().Queries[stored.ID]; stored == nil {
+	began, name := time.Now(), stored.Spread.Name
+	// A node answers at once if it has nothing to wait for, so the longer this takes the less often it asks.
+	for heard, shown, asked := began, began, began; ; pause(ctx, min(time.Since(began)/10, reachWait)-time.Since(asked)) {
+		if asked, stored = time.Now(), n.Catalog().Queries[stored.ID]; stored == nil || stored.Spread.Name != name {
 			return query.Report{}, nil
 		}
 		s := n.survey(ctx, target, []*catalog.Query{stored}, false)
@@ -199,7 +205,7 @@ func (n *Node) Await(ctx context.Context, stored *catalog.Query, progress func(q
 		switch fault := s.fault(); {
 		case ctx.Err() != nil:
 			return report, ctx.Err()
-		case report.State == query.Failed, report.State == query.Paused:
+		case report.State == query.Failed && !s.restoring(stored), report.State == query.Paused:
 			return report, nil
 		case reached:
 			report.Waiting = cmp.Or(report.Waiting, held)
@@ -210,7 +216,7 @@ func (n *Node) Await(ctx context.Context, stored *catalog.Query, progress func(q
 		case !errors.Is(fault, query.ErrUnavailable), time.Since(heard) > 3*n.config.Timeout:
 			return report, fault
 		}
-		if target == nil && !stored.Paused {
+		if target == nil && !stored.Paused && report.State != query.Failed {
 			target, held, err = n.runtime.Target(ctx, stored)
 		}
 		if total = max(total, left); err == nil && time.Since(shown) >= reachWait {

@@ -138,3 +138,8 @@ func (c *Client) commitOffsets(ctx context.Context, co *coordinator, member stri
 func outdated(err error) bool {
 	return errors.Is(err, sarama.ErrRebalanceInProgress) || errors.Is(err, sarama.ErrIllegalGeneration) || errors.Is(err, sarama.ErrUnknownMemberId)
 }
+
+// Follows reports whether a member that had another seat has since missed no generation.
+func (s Seat) Follows(before Seat) bool {
+	return s == before || s.member == before.member && s.generation == before.generation+1
+}

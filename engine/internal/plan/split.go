@@ -22,6 +22,8 @@ type Split struct {
 	Stages int
 	// ByKey is set if a row of the result is in the shard that its key's bytes give.
 	ByKey bool
+	// Whole is set if it can have only one shard: a key that is worked out again may not be the one that chose the shard.
+	Whole bool
 }
 
 // A Route says which shards a row goes to: the one that its keys give, or all.
@@ -40,6 +42,12 @@ func (q *Query) Split() *Split {
 		s.Routes = q.Join.routes()
 	} else if latest, ok := q.Steps[0].(*Latest); ok {
 		s.Routes = map[*Scan]Route{q.Scan: {Keys: slots(latest.KeySlots)}}
+	}
+	if s.Tail != nil {
+		s.Whole = volatile(s.Tail[0].(*Aggregate).Keys)
+	}
+	for _, route := range s.Routes {
+		s.Whole = s.Whole || volatile(route.Keys)
 	}
 	if s.Routes != nil {
 		s.Stages++
@@ -71,6 +79,10 @@ func (j *Join) routes() map[*Scan]Route {
 		}
 	}
 	return routes
+}
+
+func volatile(keys []expr.Expr) bool {
+	return slices.ContainsFunc(keys, func(key expr.Expr) bool { return key.Volatile })
 }
 
 func slots(numbers []int) (exprs []expr.Expr) {

@@ -55,10 +55,15 @@ func (r *Runtime) Target(ctx context.Context, stored *catalog.Query) (target [][
 	return target, notice, err
 }
 
-// Reach is Await for a given target. If ctx ends first, it says how many offsets are left.
+// Reach is Await for a part, and a given target. If ctx ends first, it says how many offsets are left.
 func (t *Task) Reach(ctx context.Context, target [][]kafka.Range) (left int64, reached bool) {
 	t.mu.Lock()
 	stored := t.stored
+	// It is asked again because another task has not got there, which may be waiting to hear of later records.
+	if t.part.Stage < stored.Spread.Stages-1 && t.covers(target) {
+		t.hurried = true
+		t.rouse()
+	}
 	t.mu.Unlock()
 	err := t.await(ctx, stored, target, func(Status) error { return nil })
 	_, _, left, reached = t.want(target)
@@ -94,14 +99,23 @@ func (t *Task) await(ctx context.Context, stored *catalog.Query, target [][]kafk
 func (t *Task) want(target [][]kafka.Range) (report Report, changed <-chan struct{}, left int64, done bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if done = t.committed != nil && behind(t.committed, target) == 0; !done && t.wanted == nil {
+	if done = t.covers(target); !done && t.wanted == nil {
 		t.wanted = target
-		select {
-		case t.wake <- struct{}{}:
-		default:
-		}
+		t.rouse()
 	}
 	return t.report, t.changed, behind(t.reached, target), done
+}
+
+// covers needs the task's lock.
+func (t *Task) covers(target [][]kafka.Range) bool {
+	return t.committed != nil && behind(t.committed, target) == 0
+}
+
+func (t *Task) rouse() {
+	select {
+	case t.wake <- struct{}{}:
+	default:
+	}
 }
 
 func (t *Task) awaitReadable(ctx context.Context, stored *catalog.Query) error {

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -30,6 +31,8 @@ type changelog struct {
 	// log writes the changelog and commits. out writes the sink or the repartition topic, if either.
 	log, out *kafka.Writer
 	purged   time.Time
+	// unpurged is set while the repartition topic may hold what the task has committed.
+	unpurged bool
 }
 
 // A cacheMark says how much of which changelog a space holds. It is not in the changelog. Its JSON is stored.
@@ -56,7 +59,10 @@ func (c *changelog) open(ctx context.Context, q *plan.Query) (sink *kafka.Writer
 		err = part.Confirm(ctx, c.stored)
 	}
 	if err == nil {
-		err = c.restore(ctx)
+		err = c.task.runtime.checkTopics(ctx, spread)
+	}
+	if err == nil {
+		err = internal(c.restore(ctx))
 	}
 	if err != nil || c.stored.Paused {
 		return nil, err
@@ -64,7 +70,7 @@ func (c *changelog) open(ctx context.Context, q *plan.Query) (sink *kafka.Writer
 	if !q.Sink.Local {
 		sink, err = c.log.Beside(ctx, c.stored.Sink.Topic)
 	}
-	if c.out, c.purged = sink, time.Now(); err == nil && !c.last() {
+	if c.out, c.purged, c.unpurged = sink, time.Now(), part.Stage > 0; err == nil && !c.last() {
 		c.out, err = c.log.Beside(ctx, repartitionOf(spread))
 	}
 	return sink, err
@@ -181,7 +187,7 @@ func (c *changelog) commit(ctx context.Context, delta *state.Delta, records []ka
 		step{"committed", func() error { return c.log.Commit(ctx, c.task.part.Group, []kafka.SourceOffset{offset}, "") }},
 		step{"applied", func() error { return c.cache(delta, offset.Offset, began) }},
 	)
-	if err == nil && at.Senders != nil && time.Since(c.purged) > purgeEvery {
+	if c.unpurged = at.Senders != nil; err == nil && c.due() {
 		err = c.purge(ctx, at.Senders)
 	}
 	if !c.last() {
@@ -190,12 +196,16 @@ func (c *changelog) commit(ctx context.Context, delta *state.Delta, records []ka
 	return written, err
 }
 
+func (c *changelog) due() bool {
+	return c.unpurged && time.Since(c.purged) > cmp.Or(c.task.runtime.PurgeEvery, purgeEvery)
+}
+
 func (c *changelog) purge(ctx context.Context, senders []senderPosition) error {
 	below := senders[0].Offset
 	for _, s := range senders {
 		below = min(below, s.Offset)
 	}
-	c.purged = time.Now()
+	c.purged, c.unpurged = time.Now(), false
 	return c.task.runtime.Kafka.DeleteRecords(ctx, repartitionOf(c.stored.Spread), c.partition()-int32(c.stored.Spread.Shards), below)
 }
 

@@ -55,6 +55,8 @@ type committer interface {
 	open(context.Context, *plan.Query) (*kafka.Writer, error)
 	// commit returns the last offsets that it wrote in the sink topic.
 	commit(context.Context, *state.Delta, []kafka.Outgoing, *checkpoint) (written map[int32]int64, err error)
+	// due reports whether it wants a commit although nothing has changed.
+	due() bool
 	close()
 }
 

@@ -139,6 +139,8 @@ func (c *stager) commit(ctx context.Context, delta *state.Delta, records []kafka
 	return written, err
 }
 
+func (c *stager) due() bool { return false }
+
 func (c *stager) close() {
 	if c.writer != nil {
 		_ = c.writer.Close() // the next writer, or the timeout, aborts what this cannot

@@ -58,6 +58,7 @@ type inlet struct {
 	pipeline *operator.Pipeline
 	tally    *operator.Tally
 	unpacker *operator.Unpacker
+	topics   int64
 	all      []*sender
 	ready    operator.Heap[*sender]
 	// ranges is what the sources held after the last burst arrived.
@@ -67,17 +68,18 @@ type inlet struct {
 }
 
 func (r *run) newInlet(ranges [][]kafka.Range) (*inlet, error) {
-	in := &inlet{plan: r.plan, pipeline: r.pipeline, tally: r.shared.Tally, unpacker: operator.NewUnpacker(r.plan, r.pipeline), ranges: ranges}
+	in := &inlet{plan: r.plan, pipeline: r.pipeline, tally: r.shared.Tally, unpacker: operator.NewUnpacker(r.plan, r.pipeline), topics: r.topics, ranges: ranges}
 	in.ready.Less = func(a, b *sender) bool { return a.head.At.Compare(b.head.At) < 0 }
 	from := make([]senderPosition, r.stored.Spread.Shards)
 	copy(from, r.last.Senders)
 	for _, at := range from {
 		s := &sender{senderPosition: at, mark: mark{clock: noClock, low: noClock}}
 		if at.Mark != nil {
-			var err error
-			if s.mark, _, err = readMark(at.Mark); err != nil {
+			m, _, err := readMark(at.Mark)
+			if err != nil {
 				return nil, fmt.Errorf("cannot read the query's checkpoint: %w", err)
 			}
+			in.hear(s, m)
 		}
 		in.all = append(in.all, s)
 	}
@@ -119,14 +121,20 @@ func (in *inlet) take(b *batch) error {
 	return nil
 }
 
+// hear takes a sender's mark. How far it had come in a topic that has since been made again says nothing of the new one.
+func (in *inlet) hear(s *sender, m mark) {
+	if m.frontier == nil || m.topics != in.topics {
+		m.frontier, m.topics = s.mark.frontier, in.topics
+	}
+	s.mark = m
+}
+
 // findHead reads a sender's next item, and takes the marks of the bursts that have no more.
 func (in *inlet) findHead(s *sender) (err error) {
 	for len(s.rest) == 0 {
 		done := s.queue[0]
-		if done.mark.frontier == nil {
-			done.mark.frontier = s.mark.frontier
-		}
-		s.mark, s.Done, s.Taken, in.version = done.mark, 0, s.Taken+1, in.version+1
+		in.hear(s, done.mark)
+		s.Done, s.Taken, in.version = 0, s.Taken+1, in.version+1
 		in.release(done)
 		if s.queue = slices.Delete(s.queue, 0, 1); len(s.queue) == 0 {
 			return nil

@@ -151,7 +151,7 @@ func (l *inletLane) poll(ctx context.Context, reader *kafka.Reader) (*kafka.Batc
 	if watching.Wait(); errors.Is(err, context.Canceled) {
 		return nil, ctx.Err()
 	}
-	return fetched, err
+	return fetched, internal(err)
 }
 
 // sort puts pieces together, and hands over the bursts that are whole.

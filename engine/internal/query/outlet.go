@@ -3,6 +3,8 @@ package query
 import (
 	"bytes"
 	"encoding/binary"
+	"hash/crc32"
+	"strings"
 	"time"
 
 	"tumble/engine/internal/function"
@@ -22,9 +24,15 @@ const (
 type mark struct {
 	// frontier says how far each partition of the sources has gone into them. It is nil if that is no news.
 	frontier [][]position
+	// topics is the digest of the IDs of the topics that the frontier is in.
+	topics int64
 	// The rest are as the task's intake gives them.
 	clock, low function.Position
 	idle       bool
+}
+
+func digest(topicIDs []string) int64 {
+	return int64(crc32.ChecksumIEEE([]byte(strings.Join(topicIDs, " "))))
 }
 
 func (m *mark) append(dst []byte) []byte {
@@ -33,7 +41,8 @@ func (m *mark) append(dst []byte) []byte {
 	if m.idle {
 		idle = 1
 	}
-	dst = binary.AppendVarint(binary.AppendVarint(dst, idle), int64(len(m.frontier)))
+	dst = binary.AppendVarint(binary.AppendVarint(dst, idle), m.topics)
+	dst = binary.AppendVarint(dst, int64(len(m.frontier)))
 	for _, positions := range m.frontier {
 		dst = binary.AppendVarint(dst, int64(len(positions)))
 		for _, p := range positions {
@@ -49,7 +58,7 @@ func (m *mark) append(dst []byte) []byte {
 // readMark returns the mark that src begins with, and the rest.
 func readMark(src []byte) (m mark, rest []byte, err error) {
 	r := operator.Reader{Rest: src}
-	m.clock, m.low, m.idle = r.Position(), r.Position(), r.Number() != 0
+	m.clock, m.low, m.idle, m.topics = r.Position(), r.Position(), r.Number() != 0, r.Number()
 	for range r.Count() {
 		positions := make([]position, r.Count())
 		for i := range positions {
@@ -72,7 +81,7 @@ type outlet struct {
 // Take returns the bursts of a checkpoint, or nothing if they would hold no news.
 func (o *outlet) Take() (records []kafka.Outgoing) {
 	r := o.run
-	m := mark{clock: o.Clock, low: r.low()}
+	m := mark{clock: o.Clock, low: r.low(), topics: r.topics}
 	_, m.idle = r.clock()
 	if !r.pipeline.Overdue() {
 		m.frontier = r.positions()

@@ -13,6 +13,7 @@ import (
 	"tumble/engine/internal/operator"
 	"tumble/engine/internal/plan"
 	"tumble/engine/internal/settings"
+	"tumble/engine/internal/value"
 )
 
 // usualShards bounds the shards of a query that does not ask for a number.
@@ -61,6 +62,35 @@ func InternalTopics(s *catalog.Spread) []kafka.TopicSpec {
 	}
 }
 
+// checkTopics fails unless a query's internal topics are those that were made for it.
+func (r *Runtime) checkTopics(ctx context.Context, s *catalog.Spread) error {
+	for i, spec := range InternalTopics(s) {
+		switch topic, err := r.Kafka.Topic(ctx, spec.Name); {
+		case err != nil:
+			return err
+		case i < len(s.TopicIDs) && topic.ID != s.TopicIDs[i]:
+			return internalLoss{fmt.Errorf("%s: %w", spec.Name, kafka.ErrRecreated)}
+		}
+	}
+	return nil
+}
+
+// An internalLoss says that records are gone from an internal topic. Unlike a source's, they cannot be done without.
+type internalLoss struct{ cause error }
+
+func (e internalLoss) Error() string {
+	return "the query has lost part of its state: " + e.cause.Error()
+}
+func (internalLoss) Unwrap() error { return value.ErrDamaged }
+
+// internal is for the errors of reading an internal topic.
+func internal(err error) error {
+	if Lost(err) {
+		return internalLoss{err}
+	}
+	return err
+}
+
 // segmentBytes is small, since Kafka neither compacts nor deletes the segment that it is writing.
 const segmentBytes = "52428800"
 
@@ -77,6 +107,9 @@ func (r *Runtime) Spread(ctx context.Context, name string, stored *catalog.Query
 	}
 	if asked, err := strconv.Atoi(q.Settings.Get(settings.Shards)); err == nil {
 		s.Shards = asked
+	}
+	if split.Whole && s.Shards > 1 {
+		s.Shards, notices = 1, append(notices, "This query runs on one node, since a key that it groups or joins by depends on chance or on the time.")
 	}
 	s.Start, err = json.Marshal(start)
 	return s, notices, err

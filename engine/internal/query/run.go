@@ -53,6 +53,7 @@ type run struct {
 
 	ctx       context.Context
 	plan      *plan.Query
+	topics    int64 // the digest of its sources' IDs
 	shared    operator.Context
 	pipeline  *operator.Pipeline
 	output    output // nil if there is no topic to write
@@ -162,6 +163,7 @@ func (r *run) checkInputs(ctx context.Context) (ranges [][]kafka.Range, err erro
 	if err != nil {
 		return nil, err
 	}
+	r.topics = digest(ids)
 	ranges, err = r.task.runtime.rangesOf(ctx, inputs)
 	reads := r.task.part == nil || r.task.part.Stage == 0
 	for i := 0; err == nil && reads && i < len(inputs); i++ {
@@ -219,7 +221,7 @@ func (r *run) loop() (err error) {
 			due = true
 		case <-r.task.wake:
 			r.task.mu.Lock()
-			wanted = r.task.wanted
+			wanted, due, r.task.hurried = r.task.wanted, due || r.task.hurried, false
 			r.task.mu.Unlock()
 			r.learn(wanted)
 		case err = <-r.inFlight:
@@ -279,7 +281,7 @@ func (r *run) checkpoint() error {
 		records = r.output.Take()
 	}
 	delta, complete := r.shared.Delta, !r.pipeline.Overdue()
-	if len(records) == 0 && delta.Size() == 0 && !r.unsaved && next.same(&r.last) {
+	if len(records) == 0 && delta.Size() == 0 && !r.unsaved && next.same(&r.last) && !r.committer.due() {
 		r.task.noteCommit(next.Positions, complete, nil, 0)
 		return nil
 	}

@@ -38,6 +38,8 @@ type Runtime struct {
 	Memory int64
 	// BatchSize, if not 0, is the most records in a batch. It never changes an answer.
 	BatchSize int
+	// PurgeEvery, if not 0, is how often a cluster's task deletes what it has read from its repartition topic.
+	PurgeEvery time.Duration
 	// AtStep, if set, is called after each step of a checkpoint. An error from it
 	// ends the query's run there, as a crash would.
 	AtStep func(step string) error

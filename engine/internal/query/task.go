@@ -57,6 +57,8 @@ type Task struct {
 	written map[int32]int64
 	// wanted is what someone is waiting to see committed.
 	wanted [][]kafka.Range
+	// hurried asks for a checkpoint now.
+	hurried bool
 	// changed is closed, and replaced, at each checkpoint and change of state.
 	changed chan struct{}
 }
@@ -172,6 +174,9 @@ func (t *Task) Find(ctx context.Context, lookup *plan.Lookup, visit func(key, en
 func (t *Task) readable() (table *catalog.Source, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.part != nil && t.unreadable != nil && t.report.State == Failed { // so trying again will not help
+		return t.stored.Sink, fmt.Errorf("shard %d of %s cannot be restored: %s", t.part.Shard, t.stored.Sink.Name, t.report.Err.Error())
+	}
 	return t.stored.Sink, t.unreadable
 }
 
