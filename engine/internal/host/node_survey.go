@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
@@ -46,6 +47,8 @@ type taskReport struct {
 	// Left counts the offsets to the target.
 	Left    int64 `json:"left"`
 	Reached bool  `json:"reached"`
+	// Written is how far the sink must be readable for what it has committed.
+	Written map[int32]int64 `json:"written,omitempty"`
 }
 
 // A survey is what each node in a view said, or why it did not.
@@ -68,6 +71,7 @@ func (n *Node) surveyHere(ctx context.Context, call *surveyCall) (reports []task
 				t := taskReport{Query: id, Stage: key.stage, Shard: key.shard}
 				if len(call.Target) == len(p.stored.Inputs) {
 					t.Left, t.Reached = p.Reach(ctx, call.Target)
+					t.Written = p.Written()
 				}
 				r := p.Report()
 				if t.Status, t.State, t.Checkpoint, t.Memory, t.Disk = r.Status, r.State, r.Checkpoint, r.Memory, r.Disk; r.Err != nil {
@@ -209,7 +213,7 @@ func (n *Node) Await(ctx context.Context, stored *catalog.Query, progress func(q
 			return report, nil
 		case reached:
 			report.Waiting = cmp.Or(report.Waiting, held)
-			return report, nil
+			return report, n.runtime.Kafka.AwaitStable(ctx, stored.Sink.Topic, s.written(stored))
 		case fault == nil:
 			heard = time.Now()
 		// By then the group would have gone on without a node that had died.
@@ -226,6 +230,17 @@ func (n *Node) Await(ctx context.Context, stored *catalog.Query, progress func(q
 			return report, err
 		}
 	}
+}
+
+// written returns the last offset that any of a query's tasks has committed in each partition of its sink.
+func (s *survey) written(stored *catalog.Query) map[int32]int64 {
+	last := map[int32]int64{}
+	for _, t := range slices.Concat(s.tasksOf(stored)...) {
+		for partition, offset := range t.Written {
+			last[partition] = max(last[partition], offset)
+		}
+	}
+	return last
 }
 
 func waitingFor(stored *catalog.Query, r query.Report) string {

@@ -119,11 +119,16 @@ func (t *Task) rouse() {
 }
 
 func (t *Task) awaitReadable(ctx context.Context, stored *catalog.Query) error {
-	t.mu.Lock()
-	written := t.written
-	t.mu.Unlock()
-	if len(written) == 0 {
+	// A part leaves it to the node that asks. Its last record may always be behind another part's open transaction.
+	if t.part != nil {
 		return nil
 	}
-	return t.runtime.Kafka.AwaitStable(ctx, stored.Sink.Topic, written)
+	return t.runtime.Kafka.AwaitStable(ctx, stored.Sink.Topic, t.Written())
+}
+
+// Written returns the last offset that the task has committed in each partition of its sink.
+func (t *Task) Written() map[int32]int64 {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.written
 }
