@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
@@ -28,6 +29,7 @@ func TestAClusterMeetsTrouble(t *testing.T) {
 		"a node is cut off and returns":     cutOffNode,
 		"keys depend on chance":             keysByChance,
 		"records arrive during a flush":     flushUnderLoad,
+		"transactions overlap in a sink":    overlappingTransactions,
 		"a source is made again":            sourceMadeAgain,
 		"internal topics are lost":          internalTopicsLost,
 		"statements are refused or dropped": unfinishedStatements,
@@ -116,6 +118,31 @@ func flushUnderLoad(r *rig) {
 		r.run("FLUSH;")
 		r.shows("SELECT COUNT(*) >= "+held+" FROM pairs;", "true")
 	}
+}
+
+// The latest records in the sink are never readable, though each soon is.
+func overlappingTransactions(r *rig) {
+	r.runAll("SET 'commit.interval.ms' = '50'; CREATE STREAM copies WITH (kafka_topic='~copies', partitions=1) AS SELECT id FROM events;")
+	ctx, stop := context.WithCancel(r.t.Context())
+	var busy sync.WaitGroup
+	defer busy.Wait()
+	defer stop()
+	busy.Go(func() { keepWriting(ctx, r.Client, r.prefix+"events", 600, func(int64) {}) })
+	begin := func() *kafkatest.Txn {
+		txn := r.Begin(r.t, r.prefix+"copies")
+		txn.Produce(kafka.Outgoing{Value: []byte("{}")})
+		return txn
+	}
+	open, flushed := begin(), make(chan error, 1)
+	busy.Go(func() { flushed <- r.watch("FLUSH;", nil).err })
+	for pace := time.Tick(600 * time.Millisecond); len(flushed) == 0; {
+		next := begin()
+		<-pace
+		open.Abort()
+		open = next
+	}
+	open.Abort()
+	r.must(<-flushed)
 }
 
 // One RESUME does for all tasks, and what they had read of the old topic counts for nothing in the new.

@@ -89,7 +89,7 @@ func (r *rig) open() {
 
 func (r *rig) openEngine(brokers, dir string, node *NodeConfig) (*Engine, error) {
 	config := Config{Brokers: strings.Split(brokers, ","), DataDir: dir, Memory: r.tuning.memory, Node: node}
-	return open(r.t.Context(), config, &query.Runtime{BatchSize: r.tuning.batchSize, PurgeEvery: 200 * time.Millisecond, AtStep: r.atStep})
+	return open(r.t.Context(), config, &query.Runtime{BatchSize: r.tuning.batchSize, PurgeEvery: time.Second, AtStep: r.atStep})
 }
 
 func (r *rig) close() {

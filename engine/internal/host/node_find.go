@@ -11,6 +11,8 @@ import (
 	"iter"
 	"net/http"
 	"slices"
+	"sync"
+	"time"
 
 	"tumble/engine/internal/catalog"
 	"tumble/engine/internal/operator"
@@ -33,6 +35,7 @@ const (
 	foundAll = iota
 	foundUnavailable
 	foundError
+	foundMore // not the last: only a sign of life
 )
 
 // A finder visits entries in order of key.
@@ -154,27 +157,58 @@ func (n *Node) serveFind(w http.ResponseWriter, r *http.Request) {
 	if !readCall(w, r, call) {
 		return
 	}
+	writeFound(w, func(visit func(key, entry []byte) error) error {
+		err := n.catchUp(r.Context(), call.Catalog)
+		if err == nil && call.Lookup != nil {
+			err = n.findHere(r.Context(), call, visit)
+		}
+		if err != nil && r.Context().Err() != nil { // or else the caller has gone
+			return errStopping(n.config.URL)
+		}
+		return err
+	})
+}
+
+func writeFound(w http.ResponseWriter, find finder) {
+	var mu sync.Mutex
 	var pair []byte
 	write := func(key, entry []byte) error {
+		mu.Lock()
+		defer mu.Unlock()
 		pair = append(binary.AppendUvarint(pair[:0], uint64(len(key))), key...)
 		pair = append(binary.AppendUvarint(pair, uint64(len(entry))), entry...)
 		_, err := w.Write(pair)
 		return err
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
-	err := n.catchUp(r.Context(), call.Catalog)
-	if err == nil && call.Lookup != nil {
-		err = n.findHere(r.Context(), call, write)
-	}
-	if err != nil && r.Context().Err() != nil { // or else the caller has gone
-		err = errStopping(n.config.URL)
-	}
+	// A long scan may find little, and must not be taken for a node that is frozen.
+	var beating sync.WaitGroup
+	found := make(chan struct{})
+	beating.Go(func() {
+		for tick := time.Tick(peerPatience / 4); ; {
+			select {
+			case <-found:
+				return
+			case <-tick:
+			}
+			_ = write(nil, []byte{foundMore}) // the scan's next write fails too
+			mu.Lock()
+			_ = http.NewResponseController(w).Flush()
+			mu.Unlock()
+		}
+	})
+	stop := sync.OnceFunc(func() {
+		close(found)
+		beating.Wait()
+	})
+	defer stop()
 	end := []byte{foundAll}
-	if err != nil {
+	if err := find(write); err != nil {
 		if end = append([]byte{foundError}, err.Error()...); errors.Is(err, query.ErrUnavailable) {
 			end[0] = foundUnavailable
 		}
 	}
+	stop()
 	_ = write(nil, end) // the caller has gone
 }
 
@@ -210,6 +244,7 @@ func (n *Node) findAt(ctx context.Context, node string, call *findCall, visit fu
 			if err := visit(key, entry); err != nil {
 				return err
 			}
+		case entry[0] == foundMore:
 		case entry[0] == foundAll:
 			_, _ = answer.Discard(1) // to its end, so that the connection can be used again
 			return nil
