@@ -199,7 +199,8 @@ func (n *Node) Await(ctx context.Context, stored *catalog.Query, progress func(q
 	var total int64
 	began, name := time.Now(), stored.Spread.Name
 	// A node answers at once if it has nothing to wait for, so the longer this takes the less often it asks.
-	for heard, shown, asked := began, began, began; ; pause(ctx, min(time.Since(began)/10, reachWait)-time.Since(asked)) {
+	var asked time.Time
+	for heard, shown := began, began; ; pause(ctx, min(time.Since(began)/10, reachWait)-time.Since(asked)) {
 		if asked, stored = time.Now(), n.Catalog().Queries[stored.ID]; stored == nil || stored.Spread.Name != name {
 			return query.Report{}, nil
 		}
