@@ -147,9 +147,8 @@ func overlappingTransactions(r *rig) {
 
 // One RESUME does for all tasks, and what they had read of the old topic counts for nothing in the new.
 func sourceMadeAgain(r *rig) {
-	r.runAll("SET 'tumble.shards' = '5'; SET 'commit.interval.ms' = '3600000';" + countEvents + "FLUSH;")
+	r.runAll("SET 'tumble.shards' = '5'; SET 'commit.interval.ms' = '3600000';" + countEvents + "FLUSH; PAUSE totals;")
 	r.DeleteTopic(r.t, r.prefix+"events")
-	r.untilAQueryShows(`"ERROR"`)
 	r.CreateTopic(r.t, r.prefix+"events", 3)
 	r.run("RESUME totals;")
 	r.untilAQueryShows("To go on without what is gone")

@@ -56,6 +56,9 @@ func (s *survey) report(stored *catalog.Query) query.Report {
 					r.Err = errors.New(t.Err)
 				}
 			}
+			if t.Lost { // which is what RESUME would go on without
+				r.Err = errors.New(t.Err)
+			}
 			if t.State == r.State {
 				r.Waiting = cmp.Or(r.Waiting, t.Waiting)
 			}
