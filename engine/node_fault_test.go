@@ -22,8 +22,8 @@ import (
 
 const countEvents = "CREATE TABLE totals AS SELECT k, COUNT(*) AS n FROM events GROUP BY k;"
 
+// It runs alone: its load does not slow down when other tests take the processor.
 func TestAClusterMeetsTrouble(t *testing.T) {
-	t.Parallel()
 	var running sync.WaitGroup // they mostly wait
 	for name, test := range map[string]func(*rig){
 		"a node is cut off and returns":     cutOffNode,

@@ -58,10 +58,10 @@ func TestConflictingStatementsEndTheSameWayOnEveryNode(t *testing.T) {
 	}
 }
 
+// It runs alone: its load does not slow down when other tests take the processor.
 func TestNodesComeAndGoUnderLoad(t *testing.T) {
-	t.Parallel()
 	r := newRig(t, tuning{nodes: 2})
-	r.runAll(faultQueries)
+	r.runAll(strings.Replace(faultQueries, "'20'", "'300'", 1)) // it has fifty tasks, each with its own checkpoints
 	ctx, stop := context.WithCancel(t.Context())
 	var acknowledged []int64
 	var writing sync.WaitGroup

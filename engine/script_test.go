@@ -25,12 +25,16 @@ func TestScripts(t *testing.T) {
 	if err != nil || len(files) == 0 {
 		t.Fatalf("no scripts: %v", err)
 	}
-	for _, file := range files {
+	for i, file := range files {
 		t.Run(strings.TrimSuffix(filepath.Base(file), ".test"), func(t *testing.T) {
 			t.Parallel()
 			// Scripts mostly wait, so more run at once than t.Parallel would allow.
 			var running sync.WaitGroup
-			for _, tune := range slices.Concat(tunings, clusterTunings()) {
+			all := slices.Clone(tunings)
+			if clusters := clusterTunings(); len(clusters) > 1 || i%3 == 0 || allFaults { // a cluster costs several times as much
+				all = append(all, clusters[i%len(clusters)])
+			}
+			for _, tune := range all {
 				running.Go(func() { t.Run(tune.name, func(t *testing.T) { runScript(newRig(t, tune), file) }) })
 			}
 			running.Wait()

@@ -42,42 +42,46 @@ func (b *bench) measureAll(ctx context.Context) error {
 	var failures []error
 	for _, codec := range b.codecs {
 		for _, r := range allRows(b.records, codec) {
-			for _, e := range r.entries {
-				if !slices.Contains(b.rows, r.name) || !slices.Contains(b.programs, e.program) || ctx.Err() != nil {
-					continue
-				}
-				key := keyOf(r.name, codec, e.label)
-				if err := b.measureEntry(ctx, key, e); err != nil {
-					log.Printf("%s: %v", key, err)
-					failures = append(failures, fmt.Errorf("%s failed", key))
-				}
+			if slices.Contains(b.rows, r.name) {
+				failures = append(failures, b.measureRow(ctx, r, codec))
 			}
 		}
 	}
 	return errors.Join(append(failures, ctx.Err())...)
 }
 
-func (b *bench) measureEntry(ctx context.Context, key string, e entry) error {
-	for i := range b.runs {
-		began := time.Now()
-		f, err := b.try(ctx, e)
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		// Earlier runs must not vouch for a program that now fails.
-		if err != nil || i == 0 && !b.add {
-			delete(b.results.Runs, key)
-		}
-		if err != nil {
-			return errors.Join(err, b.results.save())
-		}
+// measureRow lets a row's programs take turns, so that a slow spell of the machine falls on them alike.
+func (b *bench) measureRow(ctx context.Context, r row, codec string) (failures error) {
+	entries := slices.DeleteFunc(r.entries, func(e entry) bool { return !slices.Contains(b.programs, e.program) })
+	for run := 0; run < b.runs && ctx.Err() == nil; run++ {
+		entries = slices.DeleteFunc(entries, func(e entry) bool {
+			key := keyOf(r.name, codec, e.label)
+			err := b.measureEntry(ctx, key, e, run == 0 && !b.add)
+			if err != nil {
+				log.Printf("%s: %v", key, err)
+				failures = errors.Join(failures, fmt.Errorf("%s failed", key))
+			}
+			return err != nil
+		})
+	}
+	return failures
+}
+
+func (b *bench) measureEntry(ctx context.Context, key string, e entry, first bool) error {
+	began := time.Now()
+	f, err := b.try(ctx, e)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	// Earlier runs must not vouch for a program that now fails.
+	if err != nil || first {
+		delete(b.results.Runs, key)
+	}
+	if err == nil {
 		b.results.Runs[key] = append(b.results.Runs[key], f)
-		if err := b.results.save(); err != nil {
-			return err
-		}
 		log.Printf("%s (%.0f s in all): %v", key, time.Since(began).Seconds(), f)
 	}
-	return nil
+	return errors.Join(err, b.results.save())
 }
 
 func (b *bench) try(ctx context.Context, e entry) (f figures, err error) {

@@ -43,16 +43,11 @@ type node struct {
 }
 
 func newCluster(t *testing.T, nodes int, limit time.Duration) *cluster {
-	brokers, binary := os.Getenv("TUMBLE_TEST_BROKERS"), os.Getenv("TUMBLE")
+	brokers := os.Getenv("TUMBLE_TEST_BROKERS")
 	if brokers == "" {
 		t.Skip("it waits out timeouts, so it runs only with TUMBLE_TEST_BROKERS")
 	}
-	if binary == "" {
-		binary = filepath.Join(t.TempDir(), "tumble")
-		if out, err := exec.Command("go", "build", "-buildvcs=false", "-o", binary, ".").CombinedOutput(); err != nil {
-			t.Fatalf("%v\n%s", err, out)
-		}
-	}
+	binary := builtBinary(t)
 	if deadline, ok := t.Deadline(); ok { // at which the test would panic, and leave its nodes running
 		limit = min(limit, time.Until(deadline)-5*time.Second)
 	}

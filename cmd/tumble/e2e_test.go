@@ -14,9 +14,8 @@ import (
 	"time"
 )
 
-// TestEndToEnd runs the binary that $TUMBLE names, or else builds one. The broker
-// is Apache Kafka at $TUMBLE_TEST_BROKERS, or else the embedded one.
-func TestEndToEnd(t *testing.T) {
+// builtBinary returns the binary that $TUMBLE names, or else builds one.
+func builtBinary(t *testing.T) string {
 	binary := os.Getenv("TUMBLE")
 	if binary == "" {
 		binary = filepath.Join(t.TempDir(), "tumble.exe")
@@ -24,6 +23,12 @@ func TestEndToEnd(t *testing.T) {
 			t.Fatalf("%v\n%s", err, out)
 		}
 	}
+	return binary
+}
+
+// TestEndToEnd runs the binary. The broker is Apache Kafka at $TUMBLE_TEST_BROKERS, or else the embedded one.
+func TestEndToEnd(t *testing.T) {
+	binary := builtBinary(t)
 	for name, test := range map[string]func(*user){
 		"counting": (*user).counting, "scripts": (*user).scripts, "mistakes": (*user).mistakes,
 		"kill": (*user).killUnderLoad, "terminal": (*user).atATerminal, "tutorial": (*user).tutorial,

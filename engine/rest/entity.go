@@ -96,18 +96,26 @@ func (r record) names(column string) []string {
 	return []string{}
 }
 
+// withNodes adds who runs a query, if a cluster does.
+func (r record) withNodes(query object) object {
+	if nodes := r.text("NODES"); nodes != "" {
+		query["nodes"] = nodes
+	}
+	return query
+}
+
 func runningQuery(row record) object {
-	return object{
+	return row.withNodes(object{
 		"id": row["ID"], "queryString": row["SQL"], "sinks": row.names("WRITES"), "sinkKafkaTopics": row.names("TOPIC"),
 		"statusCount": object{row.text("STATE"): 1}, "queryType": row["KIND"], "state": row["STATE"], "note": row["NOTE"],
-	}
+	})
 }
 
 func queryDescription(row record) object {
-	return object{
+	return row.withNodes(object{
 		"id": row["ID"], "statementText": row["SQL"], "sources": row.names("READS"), "sinks": row.names("WRITES"),
 		"queryType": row["KIND"], "state": row["STATE"], "note": row["NOTE"],
-	}
+	})
 }
 
 // explained is the entity of EXPLAIN.
