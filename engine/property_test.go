@@ -250,3 +250,16 @@ func TestSeeksAndLookUpsReadLittle(t *testing.T) {
 		}
 	}
 }
+
+// Lanes stop looking for repeated keys after a partial that had few.
+func TestKeysThatSeldomRepeatAreStillMerged(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, tuning{})
+	topic, samples := r.sampleStream(1), make([]sample, 90_000)
+	for i := range samples {
+		samples[i] = sample{ID: int64(i), K: fmt.Sprint("k", min(i, 70_000+i%10))}
+	}
+	r.produceSamples(topic, samples)
+	const sizes = "SELECT n, COUNT(*) FROM (SELECT COUNT(*) AS n FROM samples GROUP BY k) GROUP BY n ORDER BY n;"
+	r.sameLines(sizes, r.run(sizes).rows(), []string{"1 70000", "2000 10"})
+}

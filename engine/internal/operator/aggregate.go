@@ -1,9 +1,6 @@
 package operator
 
 import (
-	"cmp"
-	"slices"
-
 	"tumble/engine/internal/function"
 	"tumble/engine/internal/kafka"
 	"tumble/engine/internal/plan"
@@ -91,7 +88,7 @@ func (a *aggregate) change(row *Row) error {
 
 // take merges a partial that another goroutine made.
 func (a *aggregate) take(p *Partial) error {
-	if !a.windowed || a.window.Advance == a.window.Size {
+	if !a.hops() {
 		return a.merge(p)
 	}
 	if a.fold.Into.merge(p); a.fold.Into.len() >= pendingLimit {
@@ -108,16 +105,11 @@ func (a *aggregate) settle() error {
 }
 
 func (a *aggregate) merge(p *Partial) (err error) {
-	order := a.byGroup(p)
-	for next := 0; err == nil && next < len(p.panes); next++ {
-		i, n := next, 0
-		if order != nil {
-			i = int(order[next])
-		}
-		if a.windowed {
+	if a.hops() {
+		err = a.mergeHopping(p)
+	} else {
+		for i := 0; err == nil && i < len(p.panes); i++ {
 			err = a.mergePane(p, i)
-		} else if n, err = a.entry(p.key(i)); err == nil {
-			a.mergeInto(n, p, i)
 		}
 	}
 	if err != nil {
@@ -126,53 +118,60 @@ func (a *aggregate) merge(p *Partial) (err error) {
 	return a.spillIfFull()
 }
 
-// byGroup returns, for hopping windows, an order of a partial in which a group's panes
-// come together. They share most of their windows, which then stay in the processor's cache.
-func (a *aggregate) byGroup(p *Partial) []int32 {
-	if !a.windowed || a.window.Advance == a.window.Size || p.len() < 1024 {
-		return nil
+func (a *aggregate) hops() bool { return a.windowed && a.window.Advance != a.window.Size }
+
+// mergePane merges a group of a partial that belongs to one entry at most.
+func (a *aggregate) mergePane(p *Partial, from int) (err error) {
+	n := -1
+	if !a.windowed {
+		n, err = a.entry(p.key(from))
+	} else if s := a.spanOf(p, from); s.first <= s.last {
+		n, err = a.windowEntry(groupOf(p, from), s.first, -1)
 	}
-	var groups index
-	numbers, order := make([]int, p.len()), make([]int32, p.len())
-	for i := range order {
-		key := p.key(i)
-		numbers[i], _ = groups.find(key[:len(key)-boundsSize])
-		order[i] = int32(i)
+	if err == nil && n >= 0 {
+		a.mergeInto(n, p, from)
 	}
-	slices.SortFunc(order, func(x, y int32) int { return cmp.Or(numbers[x]-numbers[y], int(x-y)) })
-	return order
+	return err
 }
 
-// mergePane merges one group of a partial into each of its windows that is open.
-func (a *aggregate) mergePane(p *Partial, from int) (err error) {
+// A span is a pane of a partial, and the first and last of its windows that are open.
+type span struct {
+	pane        int
+	first, last int64
+}
+
+func groupOf(p *Partial, pane int) []byte {
+	key := p.key(pane)
+	return key[:len(key)-boundsSize]
+}
+
+// spanOf counts a pane's rows as late if any of its windows has closed.
+func (a *aggregate) spanOf(p *Partial, from int) span {
 	key := p.key(from)
-	group := key[:len(key)-boundsSize]
-	first, last := value.IntKey(key[len(group):]), value.IntKey(key[len(key)-8:])
+	first, last := value.IntKey(key[len(key)-boundsSize:]), value.IntKey(key[len(key)-8:])
 	// Windows close without a partition while it is idle.
 	open := firstOpen(a.window, first, last, a.clock.Clock)
 	if pane := &p.panes[from]; open > first {
 		a.ctx.Tally.Add(Late, pane.first, pane.rows, func() string { return lateReason(pane.time, a.clock) })
 	}
-	for n := -1; open <= last; open++ {
-		if before := n; before >= 0 && a.heads[before].next > 0 {
-			n = int(a.heads[before].next - 1)
-		} else {
-			start, end := a.window.Bounds(open)
-			if start == end {
-				n = -1
-				continue
-			}
-			a.group = appendBounds(append(a.group[:0], group...), start, end)
-			if n, err = a.entry(a.group); err != nil {
-				return err
-			}
-			if before >= 0 {
-				a.heads[before].next = int32(n + 1)
-			}
-		}
-		a.mergeInto(n, p, from)
+	return span{from, open, last}
+}
+
+// windowEntry returns the entry of a group's numbered window, or -1 if no time falls in that.
+// It is quicker given the entry of the window before, in place of -1.
+func (a *aggregate) windowEntry(group []byte, number int64, before int) (n int, err error) {
+	if before >= 0 && a.heads[before].next > 0 {
+		return int(a.heads[before].next - 1), nil
 	}
-	return nil
+	start, end := a.window.Bounds(number)
+	if start == end {
+		return -1, nil
+	}
+	a.group = appendBounds(append(a.group[:0], group...), start, end)
+	if n, err = a.entry(a.group); err == nil && before >= 0 {
+		a.heads[before].next = int32(n + 1)
+	}
+	return n, err
 }
 
 func (a *aggregate) mergeInto(n int, p *Partial, from int) {

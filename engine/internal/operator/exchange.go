@@ -117,7 +117,7 @@ func (x *Exchange) packPartial() {
 	for i := range p.panes {
 		group := p.key(i)
 		if x.fold.plan.Window != nil {
-			group = group[:len(group)-boundsSize]
+			group = groupOf(p, i)
 		}
 		parcel := &x.parcels[ShardOf(group, len(x.parcels))]
 		x.size -= len(*parcel)
