@@ -24,6 +24,9 @@ const countEvents = "CREATE TABLE totals AS SELECT k, COUNT(*) AS n FROM events 
 
 // It runs alone: its load does not slow down when other tests take the processor.
 func TestAClusterMeetsTrouble(t *testing.T) {
+	if sparing() && !testing.Short() {
+		t.Skip(".ci/faults runs it on Apache Kafka")
+	}
 	var running sync.WaitGroup // they mostly wait
 	for name, test := range map[string]func(*rig){
 		"a node is cut off and returns":     cutOffNode,

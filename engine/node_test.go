@@ -60,6 +60,9 @@ func TestConflictingStatementsEndTheSameWayOnEveryNode(t *testing.T) {
 
 // It runs alone: its load does not slow down when other tests take the processor.
 func TestNodesComeAndGoUnderLoad(t *testing.T) {
+	if sparing() {
+		t.Skip("cmd/tumble does this with processes, on Apache Kafka")
+	}
 	r := newRig(t, tuning{nodes: 2})
 	r.runAll(strings.Replace(faultQueries, "'20'", "'300'", 1)) // it has fifty tasks, each with its own checkpoints
 	ctx, stop := context.WithCancel(t.Context())

@@ -253,6 +253,9 @@ func TestSeeksAndLookUpsReadLittle(t *testing.T) {
 
 // Lanes stop looking for repeated keys after a partial that had few.
 func TestKeysThatSeldomRepeatAreStillMerged(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it needs many records")
+	}
 	t.Parallel()
 	r := newRig(t, tuning{})
 	topic, samples := r.sampleStream(1), make([]sample, 90_000)

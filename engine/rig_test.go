@@ -28,10 +28,12 @@ type tuning struct {
 
 var tunings = []tuning{{name: "default"}, {name: "batch=1", batchSize: 1}, {name: "batch=3,memory=2kB", batchSize: 3, memory: 2000}}
 
-// clusterTunings has fewer where each costs more.
+// sparing reports whether clusters cost so much that only some are tried: under the race detector, or on a real broker.
+func sparing() bool { return (testing.Short() || os.Getenv("TUMBLE_TEST_BROKERS") != "") && !allFaults }
+
 func clusterTunings() []tuning {
 	all := []tuning{{name: "nodes=2", nodes: 2}, {name: "nodes=3,batch=3,memory=2kB", nodes: 3, batchSize: 3, memory: 2000}}
-	if testing.Short() || os.Getenv("TUMBLE_TEST_BROKERS") != "" {
+	if sparing() {
 		return all[:1]
 	}
 	return all

@@ -31,7 +31,7 @@ func TestScripts(t *testing.T) {
 			// Scripts mostly wait, so more run at once than t.Parallel would allow.
 			var running sync.WaitGroup
 			all := slices.Clone(tunings)
-			if clusters := clusterTunings(); len(clusters) > 1 || i%3 == 0 || allFaults { // a cluster costs several times as much
+			if clusters := clusterTunings(); len(clusters) > 1 || i%3 == 0 { // a cluster costs several times as much
 				all = append(all, clusters[i%len(clusters)])
 			}
 			for _, tune := range all {
