@@ -12,6 +12,9 @@ const MaxKey = 60_000
 // chunkSize is that of the pieces of a delta, which spare it being copied as it grows.
 const chunkSize = 256 << 10
 
+// warmAhead is how many changes are brought into the cache at a time.
+const warmAhead = 64
+
 // A Delta is a list of changes, of which the last to a key counts. The zero
 // Delta is empty.
 type Delta struct {
@@ -77,6 +80,19 @@ func (d *Delta) keyAt(p place) []byte {
 	return src[n : n+int(length)]
 }
 
+// warm brings some changes into the processor's cache. These loads overlap, where those
+// of a loop that does more with each change would wait for memory in turn.
+//
+//go:noinline
+func (d *Delta) warm(places []place) (ignored byte) {
+	const cacheLine = 64
+	for _, p := range places {
+		src := d.chunks[p.chunk][p.offset:]
+		ignored += src[0] + src[min(cacheLine, len(src)-1)]
+	}
+	return ignored
+}
+
 // Each visits the last change to each key, in order of key. The value is nil only for a
 // deletion. The slices stay as they are for as long as d does.
 func (d *Delta) Each(visit func(key, value []byte)) {
@@ -101,6 +117,9 @@ func (d *Delta) each(visit func(*change) error) error {
 	}
 	d.sort(places, make([]place, len(places)), 0)
 	for i, p := range places {
+		if i%warmAhead == 0 {
+			d.warm(places[i+1 : min(i+1+warmAhead, len(places))])
+		}
 		if c.parse(d.chunks[p.chunk][p.offset:]); i+1 < len(places) && bytes.Equal(c.key, d.keyAt(places[i+1])) {
 			continue
 		}
@@ -114,6 +133,9 @@ func (d *Delta) each(visit func(*change) error) error {
 // sort orders places whose keys agree up to a depth, and keeps the order of equal
 // keys. Keys share long beginnings, which a sort by comparison would read over and over.
 func (d *Delta) sort(places, spare []place, depth int) {
+	if len(places) <= 4*warmAhead {
+		d.warm(places)
+	}
 	// The first byte goes by itself, since it is what sets a few odd keys apart from the many that are alike.
 	width, deeper := 1, false
 	if depth > 0 && len(places) > 32 {

@@ -11,6 +11,8 @@ const (
 	smallRun = 4096
 	// quickMerge is a number of keys whose merging the writer waits for.
 	quickMerge = 100_000
+	// wideFanIn is the least fanIn for runs larger than that, whose merging takes much of a backfill's time.
+	wideFanIn = 8
 )
 
 var errRested = errors.New("the merge was given up")
@@ -34,7 +36,7 @@ func (s *Space) tidy() error {
 		select {
 		case <-m.done:
 		default:
-			if newer := len(s.manifest.Load().Runs) - m.first - len(m.runs); newer < 2*s.fanIn {
+			if newer := len(s.manifest.Load().Runs) - m.first - len(m.runs); newer < 2*max(s.fanIn, wideFanIn) {
 				return nil
 			}
 		}
@@ -44,7 +46,11 @@ func (s *Space) tidy() error {
 	}
 	runs, first, newer := s.manifest.Load().Runs, -1, 0
 	for i, r := range slices.Backward(runs) {
-		if newer >= (s.fanIn-1)*max(r.Count, smallRun) {
+		fanIn := s.fanIn
+		if r.Count > quickMerge {
+			fanIn = max(fanIn, wideFanIn)
+		}
+		if newer >= (fanIn-1)*max(r.Count, smallRun) {
 			first = i
 		}
 		newer += max(r.Count, smallRun)

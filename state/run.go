@@ -74,6 +74,8 @@ type runWriter struct {
 	block, index []byte
 	lastKey      int // its offset in block
 	packed       []byte
+	// hashes are those of the block's keys. Put in the filter together, they wait for memory together.
+	hashes []uint64
 }
 
 func (s *Space) newRun(id uint64, to *batch, most int) *runWriter {
@@ -81,7 +83,7 @@ func (s *Space) newRun(id uint64, to *batch, most int) *runWriter {
 }
 
 func (w *runWriter) add(c *change) error {
-	w.run.filter.add(xxhash.Sum64(c.key))
+	w.hashes = append(w.hashes, xxhash.Sum64(c.key))
 	w.run.Count++
 	if w.lastKey, w.block = len(w.block), append(w.block, c.raw...); len(w.block) < blockSize {
 		return nil
@@ -94,6 +96,10 @@ func (w *runWriter) endBlock() error {
 	if !last.parse(w.block[w.lastKey:]) {
 		return nil // it is empty
 	}
+	for _, hash := range w.hashes {
+		w.run.filter.add(hash)
+	}
+	w.hashes = w.hashes[:0]
 	w.index = append(binary.AppendUvarint(w.index, uint64(len(last.key))), last.key...)
 	err := w.write(w.run.Blocks, w.block)
 	w.run.Blocks, w.block, w.lastKey = w.run.Blocks+1, w.block[:0], 0

@@ -47,21 +47,18 @@ func (s *server) compareRequests(keys int, length time.Duration, f figures) erro
 			return err
 		}
 	}
-	for _, kind := range []struct {
-		name    string
-		request func() error
-	}{{infoRequests, s.info}, {requests, anyKey(false)}, {waitingRequests, anyKey(true)}} {
-		began := time.Now()
-		waits, err := repeat(length, kind.request)
-		if err != nil {
+	// The two that are compared take short turns, so that a slow spell of the machine falls on them alike.
+	const turns = 10
+	var infos, pulls, waiting load
+	for range turns {
+		if err := errors.Join(infos.repeat(length/turns, s.info), pulls.repeat(length/turns, anyKey(false))); err != nil {
 			return err
 		}
-		f[kind.name] = float64(len(waits)) / time.Since(began).Seconds()
-		if kind.name == requests {
-			f.percentiles(waits)
-		}
 	}
-	return nil
+	err := waiting.repeat(length, anyKey(true))
+	f[infoRequests], f[requests], f[waitingRequests] = infos.rate(), pulls.rate(), waiting.rate()
+	f.percentiles(pulls.waits)
+	return err
 }
 
 // pull reports whether the table has a row for an account.
@@ -72,8 +69,16 @@ func (s *server) pull(account int, wait bool) (bool, error) {
 	return bytes.Contains(body, key), err
 }
 
-// repeat has every client make requests for a while, and returns how long each took.
-func repeat(length time.Duration, request func() error) ([]time.Duration, error) {
+// A load is some requests of one kind: how long each took, and how long they all did.
+type load struct {
+	waits []time.Duration
+	took  time.Duration
+}
+
+func (l *load) rate() float64 { return float64(len(l.waits)) / l.took.Seconds() }
+
+// repeat has every client make requests for a while.
+func (l *load) repeat(length time.Duration, request func() error) error {
 	waits, errs := make([][]time.Duration, clients), make([]error, clients)
 	end := time.Now().Add(length)
 	var wg sync.WaitGroup
@@ -86,5 +91,6 @@ func repeat(length time.Duration, request func() error) ([]time.Duration, error)
 		})
 	}
 	wg.Wait()
-	return slices.Concat(waits...), errors.Join(errs...)
+	l.waits, l.took = append(l.waits, slices.Concat(waits...)...), l.took+length+time.Since(end)
+	return errors.Join(errs...)
 }

@@ -94,6 +94,31 @@ type Fold struct {
 	plan *plan.Aggregate
 	key  []byte
 	args []value.Value
+	// recent spares most rows working out their windows, since they have those of the row before.
+	recent cover
+}
+
+// A cover is the windows of the times in [from, to), all of which are open until a clock reaches closes.
+type cover struct {
+	from, to, closes int64
+	bounds           [boundsSize]byte
+}
+
+// coverOf returns the cover of a time's first and last windows. Where clocks may be put back, it holds no time.
+func coverOf(w *window.Spec, first, last int64) (c cover) {
+	if w.Zone != nil {
+		return c
+	}
+	_, before := w.Bounds(first - 1)
+	_, end := w.Bounds(first)
+	start, _ := w.Bounds(last)
+	c.from, c.to, c.closes = max(before, start), start+min(end-start, w.Advance), w.ClosesAt(end)
+	appendWindows(c.bounds[:0], first, last)
+	return c
+}
+
+func appendWindows(key []byte, first, last int64) []byte {
+	return value.AppendIntKey(value.AppendIntKey(key, first), last)
 }
 
 // NewFold returns a fold, whose Into is yet to be set.
@@ -104,8 +129,13 @@ func (f *Fold) Push(row *Row) error {
 	if !f.findKey(row) {
 		return nil
 	}
-	if w := f.plan.Window; w != nil {
+	switch w, c := f.plan.Window, &f.recent; {
+	case w == nil:
+	case c.from <= row.Time && row.Time < c.to && row.At.Clock < c.closes:
+		f.key = append(f.key, c.bounds[:]...)
+	default:
 		first, last := w.Covering(row.Time)
+		*c = coverOf(w, first, last)
 		// The clock at this row, so that batch size cannot change the answer.
 		if open := firstOpen(w, first, last, row.At.Clock); open > first {
 			f.ctx.late(row)
@@ -114,7 +144,7 @@ func (f *Fold) Push(row *Row) error {
 				return nil
 			}
 		}
-		f.key = value.AppendIntKey(value.AppendIntKey(f.key, first), last)
+		f.key = appendWindows(f.key, first, last)
 	}
 	f.add(f.Into.accs, f.Into.count(f.key, row.Time, 1, &row.At), row)
 	return nil

@@ -2,6 +2,7 @@ package operator
 
 import (
 	"fmt"
+	"slices"
 
 	"tumble/engine/internal/kafka"
 	"tumble/engine/internal/plan"
@@ -25,8 +26,9 @@ type Sink struct {
 	buffer     []byte
 	record     kafka.Outgoing
 
-	records []kafka.Outgoing
-	size    int
+	// taken is what Take last returned, whose memory the next uses again.
+	records, taken []kafka.Outgoing
+	size           int
 }
 
 // NewSink returns a sink for a topic.
@@ -97,6 +99,9 @@ func (s *Sink) keep(record *kafka.Outgoing) error {
 	if err := s.topic.Refuses(record); err != nil {
 		return err
 	}
+	if len(s.records) == cap(s.records) { // append would grow it by only a quarter
+		s.records = slices.Grow(s.records, len(s.records))
+	}
 	s.records, s.size = append(s.records, *record), s.size+len(record.Key)+len(record.Value)+96
 	return nil
 }
@@ -112,9 +117,12 @@ func (s *Sink) encode(encoder serde.Encoder, values []value.Value) (data []byte,
 // Size estimates the bytes of the records gathered.
 func (s *Sink) Size() int { return s.size }
 
-// Take returns the records gathered, and starts anew.
+// Take returns the records gathered, and starts anew. They are good until the next Take.
 func (s *Sink) Take() []kafka.Outgoing {
 	records := s.records
-	s.records, s.size = make([]kafka.Outgoing, 0, len(records)+len(records)/8), 0
+	if clear(s.taken); cap(s.taken) < len(records) || cap(s.taken) > 4*len(records) {
+		s.taken = make([]kafka.Outgoing, 0, len(records)+len(records)/4)
+	}
+	s.records, s.taken, s.size = s.taken[:0], records, 0
 	return records
 }

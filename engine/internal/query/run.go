@@ -38,6 +38,7 @@ type intake interface {
 // An output gathers the records of the next checkpoint.
 type output interface {
 	Size() int
+	// Take returns them. They are good until it is next called.
 	Take() []kafka.Outgoing
 }
 

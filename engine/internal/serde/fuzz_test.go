@@ -15,10 +15,11 @@ import (
 var documents = []string{
 	`{"s":"plain text, longer than a word","d":-12.5,"m":{"k":"v","l":"\u00e9\ud83d\ude00"},"other":[1,{"x":null},true]}`,
 	`{"d": 1.25e-3, "s": "tab\t \"quoted\" é", "a name that is longer than two words": false, "m": {}}`,
+	`{"id":1234567890123,"kind":"a","n":907,"zero":0,"page":"/shop/garden/tools","s":"b","seen":1735689600000}`,
 	`{"s":{"in": [1, 2]},"d":12345678901234567890,"s":null}`, ` [0.5, "x"] `, `{"d":0}`, "1,\"a\"\"b\",2025-01-31",
 }
 
-var comparedColumns = []value.Field{column("s", text), column("d", double), column("m", mapOf(text))}
+var comparedColumns = []value.Field{column("s", text), column("d", double), column("m", mapOf(text)), column("n", bigint)}
 
 // compareWithLibrary checks that a reader of comparedColumns takes what
 // encoding/json takes, and reads the same values.
@@ -42,6 +43,9 @@ func compareWithLibrary(t *testing.T, r *reader, data []byte) {
 	}
 	compareValue(t, data, r.row[0], want["s"])
 	compareValue(t, data, r.row[1], want["d"])
+	if n, ok := want["n"].(float64); ok && math.Abs(n) < 1<<40 && r.row[3].Int() != int64(n) {
+		t.Fatalf("%q: n is %d, want %v", data, r.row[3].Int(), n)
+	}
 	pairs := r.row[2].Items()
 	entries, _ := want["m"].(map[string]any)
 	if len(pairs) != 2*len(entries) {

@@ -1,7 +1,6 @@
 package serde
 
 import (
-	"encoding/binary"
 	"unicode"
 	"unicode/utf8"
 
@@ -48,6 +47,7 @@ type member struct {
 	next, other  *member // the last two members that followed
 	field        *field  // nil if the value is skipped
 	exact        bool    // or else the name matches only in upper case
+	skippable    bool    // skipPlain could have passed it, the last time that readObject met it
 }
 
 func newObject(fields []value.Field, used []bool, strict bool, depth int) *object {
@@ -67,9 +67,9 @@ func (m *member) leads(data []byte, i int) bool {
 	return m != nil && len(data)-i >= len(m.lead) && string(data[i:i+len(m.lead)]) == m.lead
 }
 
-// begins compares the first 16 bytes of m's lead with those of b.
-func (m *member) begins(b []byte) bool {
-	return (binary.LittleEndian.Uint64(b)^m.words[0])&m.masks[0]|(binary.LittleEndian.Uint64(b[8:])^m.words[1])&m.masks[1] == 0
+// begins compares the first 16 bytes of m's lead with those at i. It is false if there are fewer.
+func (m *member) begins(data []byte, i int) bool {
+	return i+16 <= len(data) && (wordAt(data, i)^m.words[0])&m.masks[0]|(wordAt(data, i+8)^m.words[1])&m.masks[1] == 0
 }
 
 // readObject reads the object at i into row, whose used fields are NULL. The
@@ -79,8 +79,12 @@ func (d *jsonDecoder) readObject(o *object, data []byte, i int, row []value.Valu
 	open, last := i, &o.start
 	for {
 		m := last.next
+		if m != nil && m.skippable {
+			last, i = skipPlain(last, data, i)
+			m = last.next
+		}
 		switch {
-		case m != nil && i+16 <= len(data) && m.begins(data[i:i+16]) && len(m.lead) <= 16, m.leads(data, i):
+		case m != nil && m.begins(data, i) && len(m.lead) <= 16, m.leads(data, i):
 			i += len(m.lead)
 		case i != open && at(data, i) == '}':
 			return i + 1
@@ -89,7 +93,7 @@ func (d *jsonDecoder) readObject(o *object, data []byte, i int, row []value.Valu
 				return i
 			}
 		}
-		last = m
+		last, m.skippable = m, false
 		c := at(data, i)
 		if c <= ' ' {
 			i = skipSpace(data, i)
@@ -105,19 +109,25 @@ func (d *jsonDecoder) readObject(o *object, data []byte, i int, row []value.Valu
 					continue
 				}
 			}
+			if '1' <= c && c <= '9' && f.node.typ.Kind == value.KindBigint {
+				if n, end := scanDigits(data, i, 0); end-i <= 18 && endsNumber(at(data, end)) {
+					row[f.index], i = value.Bigint(n), end
+					continue
+				}
+			}
 			start := i
 			if row[f.index], i = d.read(f.node, data, i); i < 0 {
 				i = d.excuse(o, m, data, open, start)
 			}
 		case c == '"':
 			if end := plainRun(data, i+1); at(data, end) == '"' {
-				i = end + 1
+				i, m.skippable = end+1, f == nil && len(m.lead) <= 16
 			} else {
 				i, _ = skipString(data, i)
 			}
 		case isDigit(c):
-			if end := digitRun(data, i); c != '0' && (at(data, end) == ',' || at(data, end) == '}') {
-				i = end
+			if end := digitRun(data, i); c != '0' && endsNumber(at(data, end)) {
+				i, m.skippable = end, f == nil && len(m.lead) <= 16
 			} else {
 				_, _, i = scanNumber(data, i)
 			}
@@ -128,6 +138,26 @@ func (d *jsonDecoder) readObject(o *object, data []byte, i int, row []value.Valu
 			return i
 		}
 	}
+}
+
+func endsNumber(c byte) bool { return c == ',' || c == '}' }
+
+// skipPlain steps over the members after last, for as long as they are the ones guessed, are
+// skippable, and hold text without escapes or a whole number. It returns the last that it passed.
+// It makes no call, and so keeps its variables in registers, which readObject cannot.
+func skipPlain(last *member, data []byte, i int) (*member, int) {
+	for m := last.next; m != nil && m.skippable && m.begins(data, i); m = m.next {
+		end := i + len(m.lead)
+		if c := at(data, end); c == '"' {
+			if end = plainRun(data, end+1) + 1; at(data, end-1) != '"' {
+				break
+			}
+		} else if end = digitRun(data, end); c < '1' || c > '9' || !endsNumber(at(data, end)) {
+			break
+		}
+		last, i = m, end
+	}
+	return last, i
 }
 
 // excuse skips the value at i, which did not fit, if a member further on names

@@ -27,6 +27,12 @@ func at(data []byte, i int) byte {
 	return 0
 }
 
+// wordAt returns the eight bytes from i on, which the caller has seen to be there. The compiler
+// would check again, at more cost than the load.
+func wordAt(data []byte, i int) uint64 {
+	return binary.LittleEndian.Uint64((*[8]byte)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(data)), i))[:])
+}
+
 func isDigit(c byte) bool { return c-'0' <= 9 }
 
 func isSpace(c byte) bool { return c <= ' ' && (c == ' ' || c == '\n' || c == '\t' || c == '\r') }
@@ -169,7 +175,7 @@ func members(object []byte) func(yield func(string, []byte) bool) {
 func plainRun(data []byte, i int) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for ; i+8 <= len(data); i += 8 {
-		w := binary.LittleEndian.Uint64(data[i : i+8])
+		w := wordAt(data, i)
 		// Flipping bit 1 turns a quote into 0x20 and keeps controls below it, so
 		// one subtraction finds both. Borrows only mark bytes after a true find.
 		if found := ((w ^ 2*ones - 0x21*ones) | (w ^ '\\'*ones - ones)) &^ w & highs; found != 0 {
@@ -305,7 +311,7 @@ func scanNumber(data []byte, i int) (n int64, scale, end int) {
 // digitRun returns the end of the digits at i. It takes eight bytes at a time.
 func digitRun(data []byte, i int) int {
 	for ; i+8 <= len(data); i += 8 {
-		word := binary.LittleEndian.Uint64(data[i:]) ^ 0x3030303030303030
+		word := wordAt(data, i) ^ 0x3030303030303030
 		// A carry can spoil only the bytes after the first that is no digit.
 		if others := (word + 0x7676767676767676 | word) & 0x8080808080808080; others != 0 {
 			return i + bits.TrailingZeros64(others)/8
