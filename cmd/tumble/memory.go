@@ -12,14 +12,26 @@ import (
 // runtimeRoom is for badger, fetched records and the Go runtime, whatever the budget.
 const runtimeRoom = 256 << 20
 
-// gcPercent lets the heap triple between collections: nearly all that is allocated is
-// fetched records, which are garbage at once, around very little that lasts.
-const gcPercent = 200
+// gcPercent returns how far the heap may grow between collections. A small one may triple: nearly all that
+// is allocated is fetched records, which are garbage at once. A large one is mostly tables without pointers,
+// and collecting around those costs less than the page faults of growing.
+func gcPercent(live uint64) int {
+	const room, least, most = 96 << 20, 40, 200
+	return int(min(max(100*room/max(live, 1), least), most))
+}
+
+// pace sets the garbage collector for the heap as it is, now and after each collection.
+func pace(struct{}) {
+	sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(sample)
+	debug.SetGCPercent(gcPercent(sample[0].Value.Uint64()))
+	runtime.AddCleanup(new(*int), pace, struct{}{})
+}
 
 // tuneMemory sets the garbage collector for the default budget, unless the environment does.
 func tuneMemory() {
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
+		pace(struct{}{})
 	}
 	limitMemory(1 << 30)
 }
