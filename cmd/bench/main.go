@@ -32,6 +32,7 @@ type bench struct {
 	root     string // of the repository
 	registry string // its URL
 	results  *results
+	read     map[string]time.Time // when a program last began on each topic
 }
 
 // leastRecords puts a record in each partition in each minute of the longest dataset.
@@ -55,7 +56,7 @@ func parseFlags() (*bench, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := new(bench)
+	b := &bench{read: map[string]time.Time{}}
 	var rows, programs []string
 	for _, r := range allRows(leastRecords, uncompressed) {
 		rows = append(rows, r.name)

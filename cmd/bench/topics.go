@@ -51,6 +51,17 @@ func (t *trial) fill(d dataset) error {
 	return err
 }
 
+// warm reads a topic into the page cache, unless a program has just done so. A virtual
+// machine may drop idle pages within seconds, and then a run would measure its disk.
+func (t *trial) warm(d dataset) (err error) {
+	const stillWarm, large = 10 * time.Second, 100_000
+	if d.records/d.partitions >= large && time.Since(t.read[d.topic()]) > stillWarm {
+		_, err = output(t.ctx, t.plain("fetch", d.topic())...)
+	}
+	t.read[d.topic()] = time.Now()
+	return err
+}
+
 // A feed writes a dataset's records, in order, to a producer.
 type feed struct {
 	data  dataset

@@ -99,6 +99,9 @@ func (b *bench) try(ctx context.Context, e entry) (f figures, err error) {
 		if err := t.fill(d); err != nil {
 			return nil, err
 		}
+		if err := t.warm(d); err != nil {
+			return nil, err
+		}
 	}
 	return e.run(t)
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// floorGC must be the garbage collector's setting in tumble.
+// floorGC must be the garbage collector's setting in tumble, for a heap as small as the floor's.
 const floorGC = "GOGC=200"
 
 // An entry is one program doing a row's work.
