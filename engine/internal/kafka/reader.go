@@ -48,6 +48,9 @@ type ReaderConfig struct {
 	Spans      []Span
 	FetchBytes int32         // the most to fetch at once for one span; 0 for the default
 	Patience   time.Duration // how long to retry; 0 for ever
+	// Pace is the least time between fetches that wait for new records. Without it, every
+	// batch that a busy topic gains costs its broker and the Reader a fetch.
+	Pace time.Duration
 	// OnTrouble, if set, is told from within Poll why reading is held up, and nil when it has recovered.
 	OnTrouble func(error)
 }
@@ -68,12 +71,14 @@ type Reader struct {
 
 	results chan func()
 	resumed chan struct{}
+	hurried chan struct{}
 
 	cursors  []cursor
 	ready    []*cursor // those with blocks, in turn
 	unread   int       // cursors that have not been given to their end
 	topicIDs map[string]string
-	fetches  map[string]*fetch // in flight, by leader
+	fetches  map[string]*fetch    // in flight, by leader
+	sent     map[string]time.Time // when the last fetch went, by leader
 	locating bool
 	troubled bool // OnTrouble was last given an error
 	err      error
@@ -111,9 +116,9 @@ func (c *Client) NewReader(config ReaderConfig) *Reader {
 	config.FetchBytes = min(cmp.Or(max(config.FetchBytes, 0), defaultFetchBytes), maxFetchBytes)
 	r := &Reader{
 		client: c, config: config,
-		results: make(chan func()), resumed: make(chan struct{}, 1),
+		results: make(chan func()), resumed: make(chan struct{}, 1), hurried: make(chan struct{}, 1),
 		cursors: make([]cursor, len(config.Spans)), unread: len(config.Spans),
-		topicIDs: map[string]string{}, fetches: map[string]*fetch{},
+		topicIDs: map[string]string{}, fetches: map[string]*fetch{}, sent: map[string]time.Time{},
 	}
 	r.life, r.stop = context.WithCancel(c.pool.life)
 	for i, span := range config.Spans {
@@ -198,10 +203,17 @@ func (r *Reader) fill(c *cursor) {
 // Pause stops or resumes a span: Poll gives nothing of a paused one. Any goroutine may call it.
 func (r *Reader) Pause(span int, paused bool) {
 	if was := r.cursors[span].paused.Swap(paused); was && !paused {
-		select {
-		case r.resumed <- struct{}{}:
-		default:
-		}
+		signal(r.resumed)
+	}
+}
+
+// Hurry lets a fetch that Pace holds back go now. Any goroutine may call it.
+func (r *Reader) Hurry() { signal(r.hurried) }
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
 }
 

@@ -216,6 +216,22 @@ func TestPause(t *testing.T) {
 	same(t, nextWords(t, r, 2), "x y")
 }
 
+func TestHurryEndsThePause(t *testing.T) {
+	b := kafkatest.Start(t)
+	topic := b.Topic(t, 1)
+	b.Produce(t, topic, words(0, "a")...)
+	r := readerWith(t, b, kafka.ReaderConfig{Spans: []kafka.Span{spanOf(topic, 0, 0, kafka.Forever)}, Pace: time.Hour})
+	same(t, nextWords(t, r, 1), "a")
+	b.Produce(t, topic, words(0, "b")...)
+	brief, cancel := context.WithTimeout(limited(t), 100*time.Millisecond)
+	defer cancel()
+	if batch, err := r.Poll(brief); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("got %v and %v before the next fetch was due", batch, err)
+	}
+	r.Hurry()
+	same(t, nextWords(t, r, 1), "b")
+}
+
 func TestPausedRecordsAreKept(t *testing.T) {
 	b := kafkatest.Start(t)
 	topic := b.Topic(t, 1)

@@ -47,12 +47,22 @@ func (r *Reader) startFetch(f *fetch) {
 	if r.config.Patience > 0 {
 		silence = min(silence, longPoll+r.config.Patience)
 	}
+	due := r.sent[f.leader].Add(r.config.Pace)
 	r.start(func() func() {
 		defer cancel()
+		if early := time.Until(due); f.wait && early > 0 {
+			select {
+			case <-time.After(early):
+			case <-r.hurried:
+			case <-ctx.Done():
+			}
+		}
+		sent := time.Now()
 		f.run(ctx, r.client, silence)
 		abandoned := ctx.Err() != nil
 		return func() {
 			delete(r.fetches, f.leader)
+			r.sent[f.leader] = sent
 			for i := range f.parts {
 				f.parts[i].cursor.fetching = false
 			}

@@ -11,6 +11,7 @@ import (
 	"tumble/engine/internal/serde"
 	"tumble/engine/internal/value"
 	"tumble/parser"
+	"tumble/window"
 )
 
 const recordSize, keyCount, recordCount = 125, 1000, 8000
@@ -70,6 +71,25 @@ func TestAWindowedFoldAllocatesNothing(t *testing.T) {
 	for i, p := range partial.panes {
 		if p.rows != 4 {
 			t.Fatalf("group %d has %d rows, want 4", i, p.rows)
+		}
+	}
+}
+
+func TestACoverHoldsOnlyTimesWithItsWindows(t *testing.T) {
+	for _, w := range []window.Spec{{Size: 5, Advance: 5}, {Size: 6, Advance: 2, Grace: 3}, {Size: 7, Advance: 3, Grace: window.Never}} {
+		for _, base := range []int64{0, window.Never - 60} {
+			for at := base; at < base+40; at++ {
+				first, last := w.Covering(at)
+				c := coverOf(&w, first, last)
+				if at >= w.Size && (at < c.from || at >= c.to) {
+					t.Errorf("%+v: the cover of %d is [%d, %d)", w, at, c.from, c.to)
+				}
+				for other := c.from; other < c.to; other++ {
+					if f, l := w.Covering(other); f != first || l != last || firstOpen(&w, f, l, c.closes-1) != f {
+						t.Errorf("%+v: the cover of %d holds %d, whose open windows differ", w, at, other)
+					}
+				}
+			}
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"tumble/engine/internal/kafka"
 	"tumble/engine/internal/operator"
 	"tumble/engine/internal/plan"
+	"tumble/engine/internal/settings"
 	"tumble/window"
 )
 
@@ -20,6 +21,8 @@ const (
 	patience = 30 * time.Second
 	// discoverEvery is how often a continuous query looks for new partitions.
 	discoverEvery = 10 * time.Second
+	// slowestPace spaces the fetches of a persistent query that has caught up. Nobody sees its rows before a commit.
+	slowestPace = 50 * time.Millisecond
 )
 
 // A position is how far a partition has been processed. Its JSON is stored.
@@ -140,6 +143,9 @@ func (f *feed) read(in *input, from []position, ranges []kafka.Range) {
 func (f *feed) startLane(partitions []*partition, all int) {
 	l := &lane{feed: f, input: partitions[0].input}
 	config := kafka.ReaderConfig{FetchBytes: int32(min(max(32<<20/all, 64<<10), 1<<20)), OnTrouble: onTrouble(&l.trouble)}
+	if f.plan.Kind == plan.Persistent {
+		config.Pace = min(slowestPace, f.plan.Settings.Duration(settings.CommitInterval)/20)
+	}
 	for _, p := range partitions {
 		to := int64(kafka.Forever)
 		if !f.plan.Kind.Continuous() {
@@ -194,6 +200,9 @@ func (f *feed) learn(ranges [][]kafka.Range) {
 		known := min(len(in.partitions), len(held))
 		for n, p := range in.partitions[:known] {
 			f.update(p, func() { p.stable, p.end = max(p.stable, held[n].Stable), max(p.end, held[n].End) })
+			if p.reader != nil && p.fetched < p.stable {
+				p.reader.Hurry()
+			}
 		}
 		var from []position
 		for _, added := range held[known:] {

@@ -108,12 +108,10 @@ func find(name string) (*Property, error) {
 	if plain == "statestore.cache.max.bytes" {
 		plain = Cache
 	}
-	var names []string
-	for i, p := range Properties {
-		if p.Name == plain {
+	for i := range Properties {
+		if Properties[i].Name == plain {
 			return &Properties[i], nil
 		}
-		names = append(names, p.Name)
 	}
 	if only, ok := fixed[plain]; ok {
 		return &Property{Name: plain, Default: only, check: oneOf(only)}, nil
@@ -123,6 +121,10 @@ func find(name string) (*Property, error) {
 	}
 	if connection.MatchString(plain) {
 		return nil, &parser.Error{Msg: "how tumble connects is fixed when it starts", Hint: "put this setting in a file, and name that with --config"}
+	}
+	var names []string
+	for _, p := range Properties {
+		names = append(names, p.Name)
 	}
 	err := &parser.Error{Msg: fmt.Sprintf("there is no property '%s'", name), Hint: "SHOW PROPERTIES lists them"}
 	if near, ok := parser.Suggest(plain, append(names, tuning...)); ok {
