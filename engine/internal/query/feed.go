@@ -143,8 +143,9 @@ func (f *feed) read(in *input, from []position, ranges []kafka.Range) {
 func (f *feed) startLane(partitions []*partition, all int) {
 	l := &lane{feed: f, input: partitions[0].input}
 	config := kafka.ReaderConfig{FetchBytes: int32(min(max(32<<20/all, 64<<10), 1<<20)), OnTrouble: onTrouble(&l.trouble)}
-	if f.plan.Kind == plan.Persistent {
-		config.Pace = min(slowestPace, f.plan.Settings.Duration(settings.CommitInterval)/20)
+	// A join must hear of one input as soon as of another.
+	if s := f.plan.Settings; f.plan.Kind == plan.Persistent && len(f.inputs) == 1 {
+		config.Pace = min(slowestPace, s.Duration(settings.CommitInterval)/20, s.Duration(settings.IdleTimeout)/20)
 	}
 	for _, p := range partitions {
 		to := int64(kafka.Forever)
