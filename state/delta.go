@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"encoding/binary"
+	"runtime"
 	"slices"
 )
 
@@ -82,15 +83,14 @@ func (d *Delta) keyAt(p place) []byte {
 
 // warm brings some changes into the processor's cache. These loads overlap, where those
 // of a loop that does more with each change would wait for memory in turn.
-//
-//go:noinline
-func (d *Delta) warm(places []place) (ignored byte) {
+func (d *Delta) warm(places []place) {
 	const cacheLine = 64
+	var sum byte
 	for _, p := range places {
 		src := d.chunks[p.chunk][p.offset:]
-		ignored += src[0] + src[min(cacheLine, len(src)-1)]
+		sum += src[0] + src[min(cacheLine, len(src)-1)]
 	}
-	return ignored
+	runtime.KeepAlive(sum) // or the compiler would drop the loads
 }
 
 // Each visits the last change to each key, in order of key. The value is nil only for a
