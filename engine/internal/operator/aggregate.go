@@ -65,8 +65,10 @@ func (a *aggregate) Push(row *Row) (err error) {
 			return err
 		}
 		return a.publishChanged()
-	case a.pushed%pendingLimit == 0:
+	case a.pushed%pendingLimit == 0, a.fold.Into.Heavy():
 		return a.settle()
+	case a.sessions != nil, a.plan.OverTable && !row.Retract: // these go straight into the table
+		return a.tookRow()
 	}
 	return nil
 }
@@ -91,7 +93,7 @@ func (a *aggregate) take(p *Partial) error {
 	if !a.hops() {
 		return a.merge(p)
 	}
-	if a.fold.Into.merge(p); a.fold.Into.len() >= pendingLimit {
+	if a.fold.Into.merge(p); a.fold.Into.len() >= pendingLimit || a.fold.Into.Heavy() {
 		return a.settle()
 	}
 	return nil

@@ -50,8 +50,6 @@ func (f *firstSeen) note(row *Row) (first bool, err error) {
 	if err != nil || f.seen.heads[n].flags&(dirty|stored) != 0 {
 		return false, err
 	}
-	if f.seen.touch(n); n%sizeEvery == sizeEvery-1 {
-		err = f.seen.spillIfFull()
-	}
-	return true, err
+	f.seen.touch(n)
+	return true, f.seen.tookRow()
 }

@@ -14,6 +14,19 @@ func (t *table) size() int {
 	return size
 }
 
+// A gauge tells a stage that keeps rows when to look at the budget again: after many rows, or a few wide ones.
+type gauge struct{ rows, size int }
+
+// due counts a row, after which the stage holds some bytes.
+func (g *gauge) due(size int) bool {
+	const rows, growth = 1024, 1 << 20
+	if g.rows, g.size = g.rows+1, min(g.size, size); g.rows < rows && size < g.size+growth {
+		return false
+	}
+	*g = gauge{size: size}
+	return true
+}
+
 // sampleEnds returns the ends of some entries' windows, in order.
 func (t *table) sampleEnds() (ends []int64) {
 	for n := 0; n < t.len(); n += 1 + t.len()/100 {

@@ -66,6 +66,15 @@ func (p *Partial) count(key []byte, time, rows int64, first *function.Position) 
 // Len returns the number of groups.
 func (p *Partial) Len() int { return p.len() }
 
+// Heavy reports whether p holds so much that it should be merged, however few its rows. No budget counts it until then.
+func (p *Partial) Heavy() bool {
+	size := p.size()
+	for _, acc := range p.accs {
+		size += acc.Size()
+	}
+	return size > 16<<20
+}
+
 func (p *Partial) merge(other *Partial) {
 	for i := range other.panes {
 		from := &other.panes[i]

@@ -22,7 +22,6 @@ type join struct {
 	// referrers lists, for each foreign key, the keys of the left rows that have it.
 	referrers *shelf
 	all       []*shelf
-	pushed    int
 
 	// out is the joined row, of which parts and keys are pieces.
 	out      Row
@@ -80,10 +79,8 @@ type joinInput struct {
 
 func (in joinInput) Push(row *Row) error {
 	err := in.take(in.side, row)
-	if in.pushed++; in.pushed%sizeEvery == 0 {
-		for i := 0; err == nil && i < len(in.all); i++ {
-			err = in.all[i].spillIfFull()
-		}
+	for i := 0; err == nil && i < len(in.all); i++ {
+		err = in.all[i].tookRow()
 	}
 	return err
 }

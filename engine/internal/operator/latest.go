@@ -7,16 +7,12 @@ import (
 	"tumble/window"
 )
 
-// sizeEvery is how many rows a stage that keeps them takes between looks at its size.
-const sizeEvery = 1024
-
 // latest keeps the last row for each key of a table.
 type latest struct {
 	shelf
-	plan   *plan.Latest
-	pushed int
-	group  []byte
-	old    Row
+	plan  *plan.Latest
+	group []byte
+	old   Row
 }
 
 func newLatest(ctx *Context, p *plan.Latest, follows bool, next Stage) (*latest, error) {
@@ -58,10 +54,10 @@ func (l *latest) Push(row *Row) error {
 			err = l.publishChanged()
 		}
 	}
-	if l.pushed++; err == nil && l.pushed%sizeEvery == 0 {
-		return l.spillIfFull()
+	if err != nil {
+		return err
 	}
-	return err
+	return l.tookRow()
 }
 
 // passOn gives an aggregate a change: the old row to take back, and the new one.

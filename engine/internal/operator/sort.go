@@ -23,6 +23,7 @@ type sorter struct {
 	added  int64
 	width  int
 	space  *state.Space
+	gauge  gauge
 }
 
 type sortEntry struct{ start, split, end int }
@@ -45,7 +46,7 @@ func (s *sorter) add(key []byte, row *Row) error {
 	if s.keep > 0 && int64(len(s.entries))/2 > s.keep+512 {
 		s.trim()
 	}
-	if s.added%1024 == 0 && s.ctx.Full(len(s.data)+24*len(s.entries)) {
+	if size := len(s.data) + 24*len(s.entries); s.gauge.due(size) && s.ctx.Full(size) {
 		return s.spill()
 	}
 	return nil

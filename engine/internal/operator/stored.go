@@ -131,6 +131,14 @@ func (t *table) load(n int, src []byte) error {
 	return nil
 }
 
+// tookRow is spillIfFull for a stage that would call it after every row.
+func (t *table) tookRow() error {
+	if t.ctx.Delta != nil || !t.gauge.due(t.size()) {
+		return nil
+	}
+	return t.spillIfFull()
+}
+
 // spillIfFull moves the entries of a query that is not persistent to scratch space, if they are over the budget.
 func (t *table) spillIfFull() error {
 	if t.ctx.Delta != nil || !t.ctx.Full(t.size()) {

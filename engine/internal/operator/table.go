@@ -51,6 +51,7 @@ type table struct {
 
 	// space is nil until there is something on disk.
 	space *state.Space
+	gauge gauge
 	// No entry on disk that is not in memory has a window that ends after cold.
 	// None in either has one that ends after newest. A key without a window ends at 0.
 	cold, newest, newestStored int64

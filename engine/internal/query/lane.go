@@ -108,7 +108,8 @@ func (l *lane) run(ctx context.Context) error {
 		if err := l.read(span, records); err != nil {
 			return err
 		}
-		if size > 0 || span.open.records >= l.gather || fetched.Next >= min(fetched.Stable, span.to) {
+		full := l.fold == nil || span.open.records >= l.gather || span.open.partial.Heavy()
+		if size > 0 || full || fetched.Next >= min(fetched.Stable, span.to) {
 			l.send(ctx, span, fetched.Next, fetched)
 		}
 	}
